@@ -1,0 +1,7 @@
+"""Settings for the live sources."""
+
+from tocsin.config.section import Section
+
+
+class SourceSettings(Section):
+    """The `[sources]` table."""
