@@ -1,0 +1,1 @@
+"""Where posts are kept: one protocol, with SQLite and Elasticsearch behind it."""

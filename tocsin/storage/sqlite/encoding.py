@@ -1,0 +1,49 @@
+"""How times, ids, authors and entries are written in the SQLite file."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from tocsin.storage.entries import Entry, Field
+
+SERIAL_BITS = 24
+"""A post's id leaves room for this many bits of posts created in the same second."""
+
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+MICROSECOND = timedelta(microseconds=1)
+
+POST_FIELDS = frozenset({Field.HASHTAG, Field.NARRATIVE, Field.TARGET, Field.AIM})
+"""The fields with too many values to be part of a profile."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+encode = msgspec.msgpack.Encoder().encode
+decode_entry = msgspec.msgpack.Decoder(Entry).decode
+
+
+def micros(time: datetime) -> int:
+    """Return a time as microseconds since 1970."""
+    return (time - _EPOCH) // MICROSECOND
+
+
+def time_at(microseconds: int) -> datetime:
+    """Undo `micros`."""
+    return _EPOCH + microseconds * MICROSECOND
+
+
+def first_id(microseconds: int) -> int:
+    """Return the lowest id of the second that a time falls in."""
+    return microseconds // SECOND << SERIAL_BITS
+
+
+def author_number(name: str) -> int:
+    """Return a 64-bit stand-in for a pseudonym."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+def json_list(values: Iterable[object]) -> str:
+    """Return values as one parameter for `json_each`, which has no limit on their number."""
+    return msgspec.json.encode(list(values)).decode()

@@ -1,0 +1,96 @@
+"""A `Query` as SQL over the `facts` table."""
+
+import sqlite3
+from typing import NamedTuple
+
+from tocsin.storage.entries import Field
+from tocsin.storage.sqlite.encoding import (
+    POST_FIELDS,
+    SECOND,
+    SERIAL_BITS,
+    author_number,
+    first_id,
+    json_list,
+    micros,
+)
+from tocsin.storage.store import Query
+
+CREATED = f"((facts.id >> {SERIAL_BITS}) * {SECOND} + facts.microsecond)"
+"""A post's time of creation in microseconds, as an SQL expression."""
+
+_FIRST, _LAST = -(2**55), 2**58
+_ANY_OF = "field = ? AND value IN (SELECT value FROM json_each(?))"
+
+
+class Selection(NamedTuple):
+    """The parts of a statement that picks a query's posts."""
+
+    tables: str
+    conditions: str
+    parameters: list[object]
+    id: str
+    """The id column of the leading table; ordering by it needs no sort."""
+
+
+def period_of(query: Query) -> tuple[int, int]:
+    """Return a query's period in microseconds, with far-off ends where it has none."""
+    return (
+        micros(query.since) if query.since else _FIRST,
+        micros(query.until) if query.until else _LAST,
+    )
+
+
+def needs_posts(query: Query) -> bool:
+    """Say whether a query asks about anything that roll-ups do not hold."""
+    return bool(query.phrases() or query.author or POST_FIELDS.intersection(query.having))
+
+
+def matching_profiles(db: sqlite3.Connection, query: Query) -> str | None:
+    """Return the ids of the profiles that a query allows, as JSON; None if it allows them all."""
+    statement = "SELECT id FROM profiles"
+    parameters: list[object] = []
+    for field, values in query.having.items():
+        if field not in POST_FIELDS:
+            statement += f" INTERSECT SELECT profile FROM profile_facets WHERE {_ANY_OF}"
+            parameters += [field, json_list(values)]
+    if query.analysed is not None:
+        operator = "INTERSECT" if query.analysed else "EXCEPT"
+        statement += f" {operator} SELECT profile FROM profile_facets WHERE field = ?"
+        parameters.append(Field.MODEL)
+    if not parameters:
+        return None
+    ids: str = db.execute(f"SELECT json_group_array(id) FROM ({statement})", parameters).fetchone()[
+        0
+    ]
+    return ids
+
+
+def select(query: Query, profiles: str | None, period: tuple[int, int]) -> Selection:
+    """Pick a query's posts within a period, leading with the narrowest index that it can use."""
+    since, until = period
+    narrow = {field: values for field, values in query.having.items() if field in POST_FIELDS}
+    phrases = query.phrases()
+    tables, id_ = "facts", "facts.id"
+    conditions: list[str] = []
+    parameters: list[object] = []
+
+    def require(condition: str, *values: object) -> None:
+        conditions.append(condition)
+        parameters.extend(values)
+
+    if phrases:
+        tables, id_ = "words CROSS JOIN facts ON facts.id = words.rowid", "words.rowid"
+        require("words MATCH ?", " ".join(f'"{phrase}"' for phrase in phrases))
+    for field, values in narrow.items():
+        # Under a text search the unary plus keeps this a check, rather than a search for each id.
+        column = "+facts.id" if phrases else "facts.id"
+        ids = f"SELECT id FROM post_facets INDEXED BY post_facets_by_value WHERE {_ANY_OF}"
+        require(f"{column} IN ({ids})", field, json_list(values))
+    if query.author:
+        require("facts.author = ?", author_number(query.author))
+    require(f"{id_} >= ? AND {id_} < ?", first_id(since), first_id(until + SECOND - 1))
+    if since % SECOND or until % SECOND:
+        require(f"{CREATED} >= ? AND {CREATED} < ?", since, until)
+    if profiles is not None:
+        require("facts.profile IN (SELECT value FROM json_each(?))", profiles)
+    return Selection(tables, " AND ".join(conditions), parameters, id_)

@@ -1,0 +1,207 @@
+"""`Store` on SQLite."""
+
+import secrets
+import sqlite3
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from tocsin.records import Coverage, Reject
+from tocsin.storage.entries import Entry, Field, Notes, erased
+from tocsin.storage.sqlite import counting, writing
+from tocsin.storage.sqlite.database import Database
+from tocsin.storage.sqlite.encoding import (
+    SECOND,
+    SERIAL_BITS,
+    decode_entry,
+    first_id,
+    json_list,
+    micros,
+    time_at,
+)
+from tocsin.storage.sqlite.indexing import Indexer
+from tocsin.storage.sqlite.selecting import CREATED, matching_profiles, period_of, select
+from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
+
+FILE_NAME = "tocsin.db"
+PAGE = 2000
+
+
+class SqliteStore:
+    """The store in a folder, which is made if it is not there. `Store` documents each method."""
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / FILE_NAME)
+
+    def write(self, batch: Batch) -> Written:
+        positions = {
+            cursor.source: msgspec.json.encode(cursor.position) for cursor in batch.cursors
+        }
+        with self._database.writing() as db:
+            _put_states(db, CURSORS, positions)
+            return writing.apply(db, batch)
+
+    def annotate(self, notes: Mapping[str, Notes]) -> None:
+        with self._database.writing() as db, Indexer(db) as indexer:
+            for key, row in indexer.rows_by_key(notes).items():
+                updated = row.entry.notes.updated(notes[key])
+                indexer.change(row, msgspec.structs.replace(row.entry, notes=updated))
+
+    def expire(self, now: datetime, text_before: datetime | None = None) -> int:
+        count = 0
+        while text_before and (page := self._erase_page(text_before)):
+            count += page
+        with self._database.writing() as db:
+            db.execute("DELETE FROM tombstones WHERE seen_at < ?", (micros(now - TOMBSTONE_LIFE),))
+            if text_before:
+                db.execute("DELETE FROM rejects WHERE seen_at < ?", (micros(text_before),))
+            # The text index only marks words as deleted; merging it is what overwrites them.
+            scrub = "UPDATE counters SET value = 0 WHERE name = 'unscrubbed' AND value"
+            if db.execute(scrub).rowcount:
+                db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        self._database.truncate_log()
+        return count
+
+    def _erase_page(self, before: datetime) -> int:
+        with self._database.writing() as db, Indexer(db) as indexer:
+            rows = indexer.rows(
+                "id IN (SELECT id FROM entries INDEXED BY entries_with_text "
+                "WHERE id < ? AND NOT erased LIMIT ?)",
+                first_id(micros(before)),
+                PAGE,
+            )
+            for row in rows:
+                indexer.change(row, erased(row.entry))
+        return len(rows)
+
+    def get(self, keys: Sequence[str]) -> dict[str, Entry]:
+        statement = "SELECT key, body FROM entries WHERE key IN (SELECT value FROM json_each(?))"
+        with self._database.reading() as db:
+            rows = db.execute(statement, (json_list(keys),)).fetchall()
+        return {key: decode_entry(body) for key, body in rows}
+
+    def search(self, query: Query, *, limit: int, offset: int = 0) -> list[Entry]:
+        with self._database.reading() as db:
+            return _entries(db, _ids(db, query, "DESC", limit, offset))
+
+    def scan(self, query: Query) -> Iterator[Entry]:
+        # The ids are fixed first, so that a slow reader does not hold a transaction open.
+        with self._database.reading() as db:
+            ids = _ids(db, query, "ASC")
+        for start in range(0, len(ids), PAGE):
+            with self._database.reading() as db:
+                page = _entries(db, ids[start : start + PAGE])
+            yield from page
+
+    def changes(self, after: str | None, *, limit: int) -> tuple[list[Entry], str | None]:
+        statement = "SELECT written, body FROM entries WHERE written > ? ORDER BY written LIMIT ?"
+        with self._database.reading() as db:
+            rows = db.execute(statement, (int(after or 0), limit)).fetchall()
+        return [decode_entry(body) for _, body in rows], str(rows[-1][0]) if rows else after
+
+    def count(
+        self,
+        query: Query,
+        *,
+        by: Sequence[Field] = (),
+        step: timedelta | None = None,
+        authors: bool = False,
+        top: int | None = None,
+    ) -> Counts:
+        with self._database.reading() as db:
+            return counting.count(db, query, by=by, step=step, authors=authors, top=top)
+
+    def extent(self) -> tuple[datetime, datetime] | None:
+        second = f"(SELECT {{}}(id) FROM facts) >> {SERIAL_BITS} << {SERIAL_BITS}"
+        statement = (
+            f"SELECT (SELECT min({CREATED}) FROM facts "
+            f"WHERE id < ({second.format('min')}) + {first_id(SECOND)}), "
+            f"(SELECT max({CREATED}) FROM facts WHERE id >= {second.format('max')})"
+        )
+        with self._database.reading() as db:
+            first, last = db.execute(statement).fetchone()
+        return None if first is None else (time_at(first), time_at(last))
+
+    def coverage(self, since: datetime | None, until: datetime | None) -> list[Coverage]:
+        statement = "SELECT * FROM coverage WHERE stop >= ? AND start <= ? ORDER BY start, listener"
+        with self._database.reading() as db:
+            rows = db.execute(statement, period_of(Query(since=since, until=until))).fetchall()
+        return [
+            Coverage(
+                source=source,
+                platform=platform,
+                start=time_at(start),
+                end=time_at(stop),
+                terms=tuple(terms),
+                live=live,
+            )
+            for listener, start, stop in rows
+            for source, platform, terms, live in [msgspec.json.decode(listener)]
+        ]
+
+    def rejects(self, *, limit: int) -> tuple[list[Reject], int]:
+        statement = "SELECT body FROM rejects ORDER BY seen_at DESC, rowid DESC LIMIT ?"
+        with self._database.reading() as db:
+            rows = db.execute(statement, (limit,)).fetchall()
+            (total,) = db.execute("SELECT count(*) FROM rejects").fetchone()
+        return [msgspec.msgpack.decode(body, type=Reject) for (body,) in rows], total
+
+    def state(self, kind: str, key: str) -> State | None:
+        with self._database.reading() as db:
+            return _state(db, kind, key)
+
+    def states(self, kind: str) -> dict[str, State]:
+        with self._database.reading() as db:
+            rows = db.execute("SELECT key, value, version FROM states WHERE kind = ?", (kind,))
+            return {key: State(value, version) for key, value, version in rows}
+
+    def swap_state(self, kind: str, key: str, value: bytes | None, expected: str | None) -> bool:
+        with self._database.writing() as db:
+            current = _state(db, kind, key)
+            if unchanged := (current.version if current else None) == expected:
+                _put_states(db, kind, {key: value})
+        return unchanged
+
+    def put_states(self, kind: str, values: Mapping[str, bytes | None]) -> None:
+        with self._database.writing() as db:
+            _put_states(db, kind, values)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _ids(
+    db: sqlite3.Connection, query: Query, direction: str, limit: int = -1, offset: int = 0
+) -> Sequence[int]:
+    picked = select(query, matching_profiles(db, query), period_of(query))
+    rows = db.execute(
+        f"SELECT facts.id FROM {picked.tables} WHERE {picked.conditions} "
+        f"ORDER BY {picked.id} {direction} LIMIT ? OFFSET ?",
+        (*picked.parameters, limit, offset),
+    )
+    return array("q", (id_ for (id_,) in rows))
+
+
+def _entries(db: sqlite3.Connection, ids: Sequence[int]) -> list[Entry]:
+    """Return the entries with these ids, in the order given."""
+    statement = "SELECT body FROM json_each(?) CROSS JOIN entries ON entries.id = value"
+    return [decode_entry(body) for (body,) in db.execute(statement, (json_list(ids),))]
+
+
+def _state(db: sqlite3.Connection, kind: str, key: str) -> State | None:
+    statement = "SELECT value, version FROM states WHERE kind = ? AND key = ?"
+    row = db.execute(statement, (kind, key)).fetchone()
+    return State(*row) if row else None
+
+
+def _put_states(db: sqlite3.Connection, kind: str, values: Mapping[str, bytes | None]) -> None:
+    version = secrets.token_hex(8)
+    for key, value in values.items():
+        if value is None:
+            db.execute("DELETE FROM states WHERE kind = ? AND key = ?", (kind, key))
+        else:
+            row = (kind, key, value, version)
+            db.execute("INSERT OR REPLACE INTO states VALUES (?, ?, ?, ?)", row)
