@@ -1,0 +1,1 @@
+"""Running a model: text in, analysis out."""

@@ -1,0 +1,81 @@
+"""Turning a torch network into the int8 ONNX graph that a CPU runs."""
+
+import logging
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
+
+from tocsin.errors import TocsinError
+from tocsin.inference.adapter import joined
+from tocsin.inference.network import Network
+
+
+def export(network: Network, graph: Path) -> None:
+    """Write the network as a fused int8 graph. The file appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=graph.parent) as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The tracer warns of every shape that it reads.
+        logging.disable(logging.WARNING)
+        try:
+            scratch = Path(folder) / graph.name
+            _trace(network, scratch)
+            quantize_dynamic(
+                _fused(scratch, network),
+                scratch,
+                op_types_to_quantize=["MatMul", "Attention", "EmbedLayerNormalization", "Gather"],
+                per_channel=True,
+                reduce_range=True,  # Full 8-bit weights overflow on x86 CPUs without VNNI.
+                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+            )
+            scratch.replace(graph)
+        finally:
+            logging.disable(logging.NOTSET)
+
+
+def _trace(network: Network, path: Path) -> None:
+    ids = torch.full((2, 9), 7)
+    mask = torch.ones_like(ids)
+    mask[0, 5:] = 0
+    torch.onnx.export(
+        network.eval(),
+        (ids, mask),
+        path,
+        dynamo=False,  # ONNX Runtime's attention fusion knows the tracing exporter's patterns.
+        opset_version=17,
+        input_names=["ids", "mask"],
+        output_names=["logits", "emissions", "vectors"],
+        dynamic_axes={name: {0: "posts", 1: "tokens"} for name in ("ids", "mask")},
+    )
+
+
+def _fused(path: Path, network: Network) -> onnx.ModelProto:
+    config = network.encoder.config
+    fused = optimize_model(
+        str(path), "bert", config.num_attention_heads, config.hidden_size, opt_level=1
+    )
+    # Fusing attention needs SkipLayerNormalization, whose CPU kernel is eight times slower than
+    # the two operators that it stands for. So take it apart again.
+    for node in fused.get_nodes_by_op_type("SkipLayerNormalization"):
+        total, skip, scale, shift, *bias = node.input
+        for addend in (*bias, skip):
+            partial = f"{node.name}+{addend}"
+            fused.add_node(onnx.helper.make_node("Add", [total, addend], [partial], partial))
+            total = partial
+        node.op_type, node.domain = "LayerNormalization", ""
+        node.input[:] = total, scale, shift
+    fused.topological_sort()
+    model: onnx.ModelProto = fused.model
+    return model
+
+
+if __name__ == "__main__":
+    # An adapter is joined in a process of its own, so that the monitor never holds torch.
+    try:
+        export(joined(Path(sys.argv[1])), Path(sys.argv[2]))
+    except TocsinError as error:
+        sys.exit(str(error))

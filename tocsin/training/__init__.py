@@ -1,0 +1,1 @@
+"""Making and scoring models. Nothing on the monitoring path imports this package."""

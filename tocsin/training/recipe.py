@@ -1,0 +1,59 @@
+"""A recipe: everything that decides what a training run produces."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tocsin.errors import ConfigError
+from tocsin.inference.manifest import Architecture
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Corpus(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A file of labelled posts."""
+
+    path: str
+    texts: str | None = None
+    """Where the texts are, if `path` holds only ids and labels."""
+    scheme: str = "health"
+    hold_out: Share = 0.1
+    """The share kept from training, for early stopping and for fitting thresholds."""
+    repeat: Count = 1
+
+
+class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What to train, on what, and how."""
+
+    name: str
+    corpora: tuple[Corpus, ...]
+    language: str = "en"
+    architecture: Architecture = Architecture()
+    vocabulary: Count | None = None
+    """Prune the encoder's vocabulary to this many tokens."""
+    teacher: str | None = None
+    """The folder of a larger model to distil. With one, a corpus needs no labels."""
+    epochs: Count = 5
+    patience: Count = 2
+    """Stop after this many epochs without a better held-out score."""
+    learning_rate: Annotated[float, Meta(gt=0)] = 1.5e-4
+    batch_tokens: Count = 1200
+    max_clean_flagged: Share = 0.1
+    """The most held-out posts with no technique, in the first scheme, that may be given one."""
+    seed: int = 0
+
+    @property
+    def schemes(self) -> list[str]:
+        """The corpora's labelling schemes, in order of first mention."""
+        return list(dict.fromkeys(corpus.scheme for corpus in self.corpora))
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Read a recipe from TOML. Paths in it are relative to the working folder."""
+    try:
+        return msgspec.toml.decode(path.read_bytes(), type=Recipe)
+    except msgspec.DecodeError as error:
+        raise ConfigError(f"{path} is not a training recipe: {error}.") from error
