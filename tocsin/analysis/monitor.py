@@ -1,0 +1,121 @@
+"""The monitor: the one loop that runs narratives, alert rules, delivery and retention."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+import msgspec
+
+from tocsin.errors import UnavailableError
+from tocsin.storage.store import Store
+
+log = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=30)
+ROUND_SECONDS = 1.0
+RETENTION_EVERY = timedelta(hours=1)
+
+
+class Duty(Protocol):
+    """One of the monitor's jobs. It keeps its place in the store, so any process can take over."""
+
+    def perform(self, now: datetime) -> bool:
+        """Do a few seconds' work at most, and say whether more is waiting."""
+
+
+class _Lease(msgspec.Struct):
+    holder: str
+    expires: datetime
+
+
+class Monitor:
+    """Performs the duties in turn, for as long as it holds the store's lease."""
+
+    def __init__(
+        self,
+        store: Store,
+        make_duties: Callable[[], Sequence[Duty]],
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        self._store = store
+        self._make_duties = make_duties
+        self._clock = clock
+        self._name = secrets.token_hex(8)
+        self._duties: Sequence[Duty] | None = None
+
+    @property
+    def leading(self) -> bool:
+        """Whether this monitor held the lease when it last looked."""
+        return self._duties is not None
+
+    def round(self) -> bool:
+        """Give each duty a turn if this monitor leads, and say whether more work is waiting."""
+        if not self._lead():
+            return False
+        # Duties start afresh with each new lease, since another monitor may have worked meanwhile.
+        self._duties = self._make_duties() if self._duties is None else self._duties
+        waiting = [self._lead() and duty.perform(self._clock()) for duty in self._duties]
+        return any(waiting)
+
+    def catch_up(self) -> None:
+        """Work until nothing is waiting, as after a replay, then step down."""
+        try:
+            while self.round():
+                pass
+        finally:
+            self._step_down()
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until told to stop, waiting out any time that the store is unavailable."""
+        try:
+            while not stop.is_set():
+                try:
+                    waiting = self.round()
+                except UnavailableError as error:
+                    log.warning("%s The monitor will try again.", error)
+                    self._duties, waiting = None, False
+                stop.wait(0 if waiting else ROUND_SECONDS)
+        finally:
+            self._step_down()
+
+    def _lead(self) -> bool:
+        """Take or renew the lease."""
+        now, state = self._clock(), self._store.state("lease", "monitor")
+        lease = msgspec.json.decode(state.value, type=_Lease) if state else _Lease("", now)
+        ours = lease.holder == self._name
+        if ours and lease.expires - now > LEASE * 0.8:
+            return True
+        renewed = msgspec.json.encode(_Lease(self._name, now + LEASE))
+        held = (ours or lease.expires <= now) and self._store.swap_state(
+            "lease", "monitor", renewed, state.version if state else None
+        )
+        if not (held and ours):
+            self._duties = None
+        return held
+
+    def _step_down(self) -> None:
+        with suppress(UnavailableError):  # Then the lease runs out by itself.
+            state = self._store.state("lease", "monitor")
+            if state and msgspec.json.decode(state.value, type=_Lease).holder == self._name:
+                self._store.swap_state("lease", "monitor", None, state.version)
+        self._duties = None
+
+
+class Retention:
+    """The duty that drops spent tombstones and, where a period is set, old text."""
+
+    def __init__(self, store: Store, period: timedelta | None) -> None:
+        self._store = store
+        self._period = period
+        self._due: datetime | None = None
+
+    def perform(self, now: datetime) -> bool:
+        """Expire what is due, once an hour."""
+        if self._due is None or now >= self._due:
+            self._store.expire(now, now - self._period if self._period else None)
+            self._due = now + RETENTION_EVERY
+        return False

@@ -1,0 +1,9 @@
+"""`tocsin alerts`."""
+
+import typer
+
+app = typer.Typer()
+
+
+def duties(parts, *, notify):
+    return []

@@ -1,0 +1,9 @@
+"""`tocsin trends`, `narratives`, `targets` and `survival`."""
+
+import typer
+
+app = typer.Typer()
+
+
+def duties(parts):
+    return []

@@ -1,0 +1,5 @@
+"""The cluster's processes."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin demo`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin doctor`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,9 @@
+"""`tocsin grafana`."""
+
+import typer
+
+app = typer.Typer()
+
+
+def duties(parts):
+    return []

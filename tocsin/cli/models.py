@@ -1,0 +1,5 @@
+"""`tocsin train` and `evaluate`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin search`, `export` and `forget`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin replay`, `classify` and `rejects`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin serve` and `report`."""
+
+import typer
+
+app = typer.Typer()

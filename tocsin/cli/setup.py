@@ -1,0 +1,5 @@
+"""`tocsin init`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`tocsin watch`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,75 @@
+"""Choosing each part from the settings."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tocsin.errors import ConfigError
+
+if TYPE_CHECKING:
+    from tocsin.analysis.monitor import Duty, Monitor
+    from tocsin.config import Settings
+    from tocsin.ingest.pseudonyms import Pseudonyms
+    from tocsin.records import Analyser
+    from tocsin.storage.store import Store
+
+
+class Parts:
+    """The parts that the settings call for, each made when it is first used."""
+
+    def __init__(self, settings: "Settings") -> None:
+        self.settings = settings
+
+    def with_flags(self, **flags: object) -> "Parts":
+        """Return the parts with some top-level settings overridden; None leaves one as it is."""
+        given = {name: value for name, value in flags.items() if value is not None}
+        return Parts(self.settings.model_copy(update=given))
+
+    @cached_property
+    def store(self) -> "Store":
+        """Elasticsearch where it is set up, and otherwise SQLite."""
+        if self.settings.elasticsearch.url:
+            from tocsin.storage.elasticsearch import ElasticsearchStore
+
+            return ElasticsearchStore(self.settings.elasticsearch)
+        from tocsin.storage.sqlite import SqliteStore
+
+        return SqliteStore(self.settings.data)
+
+    @cached_property
+    def analyser(self) -> "Analyser":
+        """The models, in this process."""
+        from tocsin.inference.analyser import LocalAnalyser
+
+        return LocalAnalyser(self.settings.model)
+
+    @cached_property
+    def pseudonyms(self) -> "Pseudonyms":
+        """Pseudonyms under the one key that the store has always been written with."""
+        from tocsin.ingest.pseudonyms import Pseudonyms, folder_key
+
+        key = self.settings.pseudonym_key
+        pseudonyms = Pseudonyms(key.get_secret_value() if key else folder_key(self.settings.data))
+        fingerprint = f'"{pseudonyms.fingerprint}"'.encode()
+        self.store.swap_state("pseudonyms", "fingerprint", fingerprint, None)
+        kept = self.store.state("pseudonyms", "fingerprint")
+        if kept and kept.value != fingerprint:
+            raise ConfigError(
+                "This store was written with another pseudonym key, so authors would be counted "
+                "twice: set TOCSIN_PSEUDONYM_KEY to that key, or use another store."
+            )
+        return pseudonyms
+
+    def monitor(self, *, notify: bool) -> "Monitor":
+        """Return the monitor. Without `notify`, it records alerts and tells nobody."""
+        from tocsin.analysis.monitor import Monitor, Retention
+        from tocsin.cli import alerts, analyses, grafana
+
+        def duties() -> "list[Duty]":
+            return [
+                *analyses.duties(self),
+                *alerts.duties(self, notify=notify),
+                *grafana.duties(self),
+                Retention(self.store, self.settings.retention),
+            ]
+
+        return Monitor(self.store, duties)

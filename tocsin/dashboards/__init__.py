@@ -1,0 +1,1 @@
+"""What people look at: figures, the web page, the report and Grafana."""

@@ -1,0 +1,1 @@
+"""Getting posts in: live sources, file readers, the term filter and pseudonyms."""

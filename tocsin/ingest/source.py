@@ -1,0 +1,20 @@
+"""The `Source` protocol."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Protocol
+
+from tocsin.records import Event
+
+
+class Source(Protocol):
+    """A live service or a file. What it yields has not yet been filtered or pseudonymised."""
+
+    @property
+    def name(self) -> str:
+        """The name that its cursor, coverage and rejects are kept under."""
+
+    def read(self, position: str | None) -> AsyncIterator[Sequence[Event]]:
+        """Yield events, a few hundred at most at a time, going on from a cursor's position.
+
+        A bad record becomes a `Reject`. A passing fault is waited out; a lasting one raises.
+        """

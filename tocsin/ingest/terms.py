@@ -1,0 +1,57 @@
+"""The term filter: hashtags, words and phrases, in any script."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tocsin.errors import ConfigError
+from tocsin.words import term_name, words_of
+
+
+class Term(NamedTuple):
+    """One thing to look for."""
+
+    written: str
+    """As the user wrote it, without its minus sign: what a service's own search is given."""
+    name: str
+    """Its folded form, under which matches are stored."""
+    excludes: bool
+
+
+def parse_term(text: str) -> Term:
+    """Read `word`, `a phrase` or `#hashtag`; a leading minus makes it exclude."""
+    written = text.strip().removeprefix("-").strip(" \"'")
+    if not (name := term_name(written)):
+        raise ConfigError(f"The term {text!r} has no letters or digits to look for.")
+    return Term(written, name, excludes=text.strip().startswith("-"))
+
+
+class Terms:
+    """A set of terms. A word or phrase matches whole words, in a hashtag too."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.terms = tuple(map(parse_term, texts))
+        self.wanted = tuple(sorted({term.name for term in self.terms if not term.excludes}))
+        self._excluded = {term.name for term in self.terms if term.excludes}
+        self._by_first_word: defaultdict[str, set[str]] = defaultdict(set)
+        for term in self.terms:
+            self._by_first_word[term.name.partition(" ")[0]].add(term.name)
+
+    def match(self, text: str, hashtags: Sequence[str]) -> tuple[str, ...] | None:
+        """Return the names of the terms that a post matches; None if it is to be left out."""
+        if not self.terms:
+            return ()
+        words = words_of(text)
+        words += [f"#{tag}" for tag in hashtags]
+        found = set()
+        if firsts := self._by_first_word.keys() & words:
+            joined = f" {' '.join(words)} "
+            found = {
+                name
+                for word in firsts
+                for name in self._by_first_word[word]
+                if f" {name} " in joined
+            }
+        if found & self._excluded or (self.wanted and not found):
+            return None
+        return tuple(sorted(found))
