@@ -35,9 +35,9 @@ class Indexer:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._written = db.execute("SELECT value FROM counters WHERE name = 'written'").fetchone()[
-            0
-        ]
+        (self._written,) = db.execute(
+            "SELECT value FROM counters WHERE name = 'written'"
+        ).fetchone()
         self._profiles: dict[frozenset[tuple[Field, str]], int] = {}
         self._rollups: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._words: list[tuple[str | None, int, str]] = []
@@ -55,6 +55,10 @@ class Indexer:
         if any(command for command, _, _ in self._words):
             self._db.execute("UPDATE counters SET value = 1 WHERE name = 'unscrubbed'")
         for hour, changes in self._rollups.items():
+            self._db.execute(
+                "INSERT INTO hours VALUES (?, 1) ON CONFLICT DO UPDATE SET revision = revision + 1",
+                (hour,),
+            )
             if any(changes.values()):
                 self._roll_up(hour, changes)
 

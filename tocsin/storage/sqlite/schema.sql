@@ -32,7 +32,7 @@ CREATE TABLE profile_facets (
     field TEXT NOT NULL,
     value TEXT NOT NULL,
     profile INTEGER NOT NULL,
-    PRIMARY KEY (field, value, profile)
+    PRIMARY KEY (profile, field, value)
 ) WITHOUT ROWID;
 
 -- The fields that have many values: hashtags, narratives, targets.
@@ -47,6 +47,11 @@ CREATE INDEX post_facets_by_value ON post_facets (field, value, id);
 CREATE TABLE rollups (
     hour INTEGER PRIMARY KEY,         -- hours since 1970
     counts BLOB NOT NULL              -- (profile, posts) pairs of little-endian 32-bit integers
+);
+-- Any change to a post moves its hour's revision on, so a reader knows what it must read again.
+CREATE TABLE hours (
+    hour INTEGER PRIMARY KEY,
+    revision INTEGER NOT NULL
 );
 
 -- The words arrive folded and split, the same as for every other store. A row is removed by giving

@@ -1,9 +1,7 @@
 """A `Query` as SQL over the `facts` table."""
 
-import sqlite3
 from typing import NamedTuple
 
-from tocsin.storage.entries import Field
 from tocsin.storage.sqlite.encoding import (
     POST_FIELDS,
     SECOND,
@@ -45,30 +43,14 @@ def needs_posts(query: Query) -> bool:
     return bool(query.phrases() or query.author or POST_FIELDS.intersection(query.having))
 
 
-def matching_profiles(db: sqlite3.Connection, query: Query) -> str | None:
-    """Return the ids of the profiles that a query allows, as JSON; None if it allows them all."""
-    statement = "SELECT id FROM profiles"
-    parameters: list[object] = []
-    for field, values in query.having.items():
-        if field not in POST_FIELDS:
-            statement += f" INTERSECT SELECT profile FROM profile_facets WHERE {_ANY_OF}"
-            parameters += [field, json_list(values)]
-    if query.analysed is not None:
-        operator = "INTERSECT" if query.analysed else "EXCEPT"
-        statement += f" {operator} SELECT profile FROM profile_facets WHERE field = ?"
-        parameters.append(Field.MODEL)
-    if not parameters:
-        return None
-    ids: str = db.execute(f"SELECT json_group_array(id) FROM ({statement})", parameters).fetchone()[
-        0
-    ]
-    return ids
+def select(query: Query, profiles: bytes | None, period: tuple[int, int]) -> Selection:
+    """Pick a query's posts within a period, leading with the narrowest index that it can use.
 
-
-def select(query: Query, profiles: str | None, period: tuple[int, int]) -> Selection:
-    """Pick a query's posts within a period, leading with the narrowest index that it can use."""
+    `profiles` has a byte for each profile, which is 1 if the query allows it.
+    """
     since, until = period
     narrow = {field: values for field, values in query.having.items() if field in POST_FIELDS}
+    ends = first_id(since), first_id(until + SECOND - 1)
     phrases = query.phrases()
     tables, id_ = "facts", "facts.id"
     conditions: list[str] = []
@@ -85,12 +67,12 @@ def select(query: Query, profiles: str | None, period: tuple[int, int]) -> Selec
         # Under a text search the unary plus keeps this a check, rather than a search for each id.
         column = "+facts.id" if phrases else "facts.id"
         ids = f"SELECT id FROM post_facets INDEXED BY post_facets_by_value WHERE {_ANY_OF}"
-        require(f"{column} IN ({ids})", field, json_list(values))
+        require(f"{column} IN ({ids} AND id >= ? AND id < ?)", field, json_list(values), *ends)
     if query.author:
         require("facts.author = ?", author_number(query.author))
-    require(f"{id_} >= ? AND {id_} < ?", first_id(since), first_id(until + SECOND - 1))
+    require(f"{id_} >= ? AND {id_} < ?", *ends)
     if since % SECOND or until % SECOND:
         require(f"{CREATED} >= ? AND {CREATED} < ?", since, until)
     if profiles is not None:
-        require("facts.profile IN (SELECT value FROM json_each(?))", profiles)
+        require("substr(?, facts.profile + 1, 1) = x'01'", profiles)
     return Selection(tables, " AND ".join(conditions), parameters, id_)

@@ -12,6 +12,7 @@ import msgspec
 from tocsin.records import Coverage, Reject
 from tocsin.storage.entries import Entry, Field, Notes, erased
 from tocsin.storage.sqlite import counting, writing
+from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
 from tocsin.storage.sqlite.encoding import (
     SECOND,
@@ -23,7 +24,7 @@ from tocsin.storage.sqlite.encoding import (
     time_at,
 )
 from tocsin.storage.sqlite.indexing import Indexer
-from tocsin.storage.sqlite.selecting import CREATED, matching_profiles, period_of, select
+from tocsin.storage.sqlite.selecting import CREATED, period_of, select
 from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
 
 FILE_NAME = "tocsin.db"
@@ -35,6 +36,13 @@ class SqliteStore:
 
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / FILE_NAME)
+        self._kept = Columns()
+
+    @property
+    def _columns(self) -> Columns:
+        if self._kept.full:
+            self._kept = Columns()
+        return self._kept
 
     def write(self, batch: Batch) -> Written:
         positions = {
@@ -85,12 +93,12 @@ class SqliteStore:
 
     def search(self, query: Query, *, limit: int, offset: int = 0) -> list[Entry]:
         with self._database.reading() as db:
-            return _entries(db, _ids(db, query, "DESC", limit, offset))
+            return _entries(db, _ids(db, self._columns, query, "DESC", limit, offset))
 
     def scan(self, query: Query) -> Iterator[Entry]:
         # The ids are fixed first, so that a slow reader does not hold a transaction open.
         with self._database.reading() as db:
-            ids = _ids(db, query, "ASC")
+            ids = _ids(db, self._columns, query, "ASC")
         for start in range(0, len(ids), PAGE):
             with self._database.reading() as db:
                 page = _entries(db, ids[start : start + PAGE])
@@ -112,7 +120,9 @@ class SqliteStore:
         top: int | None = None,
     ) -> Counts:
         with self._database.reading() as db:
-            return counting.count(db, query, by=by, step=step, authors=authors, top=top)
+            return counting.count(
+                db, self._columns, query, by=by, step=step, authors=authors, top=top
+            )
 
     def extent(self) -> tuple[datetime, datetime] | None:
         second = f"(SELECT {{}}(id) FROM facts) >> {SERIAL_BITS} << {SERIAL_BITS}"
@@ -174,9 +184,16 @@ class SqliteStore:
 
 
 def _ids(
-    db: sqlite3.Connection, query: Query, direction: str, limit: int = -1, offset: int = 0
+    db: sqlite3.Connection,
+    columns: Columns,
+    query: Query,
+    direction: str,
+    limit: int = -1,
+    offset: int = 0,
 ) -> Sequence[int]:
-    picked = select(query, matching_profiles(db, query), period_of(query))
+    allowed = columns.allowed_profiles(db, query)
+    profiles = None if allowed is None else allowed.tobytes()
+    picked = select(query, profiles, period_of(query))
     rows = db.execute(
         f"SELECT facts.id FROM {picked.tables} WHERE {picked.conditions} "
         f"ORDER BY {picked.id} {direction} LIMIT ? OFFSET ?",
