@@ -1,0 +1,1 @@
+"""The figures of the page, the report and `--chart`."""

@@ -1,0 +1,68 @@
+"""Figures as pictures, for a report that must print and open anywhere."""
+
+import warnings
+from io import BytesIO
+from typing import Any
+
+from matplotlib import dates, rc_context, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tocsin.dashboards.figures.chart import GREY, ORANGE, Chart
+
+_STYLE: Any = {
+    "font.size": 8,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "ytick.left": False,
+}
+
+
+def picture_of(chart: Chart) -> bytes:
+    """Return a chart as a PNG as wide as a printed page."""
+    with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure = Figure(figsize=(6.8, 2.5), dpi=170, layout="constrained")
+        axes = figure.subplots()
+        _draw_series(axes, chart)
+        _draw_axes(axes, chart)
+        figure.legend(loc="outside upper left", ncols=4, frameon=False)
+        picture = BytesIO()
+        figure.savefig(picture, format="png")
+    return picture.getvalue()
+
+
+def _draw_series(axes: Axes, chart: Chart) -> None:
+    x: Any = chart.places()
+    below: Any = 0
+    for series in chart.series:
+        look: Any = {"color": series.colour, "label": series.name}
+        if series.mark == "bars":
+            width: Any = chart.step and chart.step * 0.88
+            axes.bar(x, series.values, width, below, **look)
+            below = below + series.values
+            continue
+        look["drawstyle"] = "steps-post" if series.mark == "steps" else "default"
+        line = "--" if series.mark == "dashes" else "-"
+        axes.plot(x, series.values, line, linewidth=1.3, marker=".", markersize=1.5, **look)
+        if series.band:
+            step: Any = "post" if series.mark == "steps" else None
+            axes.fill_between(x, *series.band, step=step, color=series.colour, alpha=0.14, lw=0)
+
+
+def _draw_axes(axes: Any, chart: Chart) -> None:
+    shades = [(gap, GREY, None if n else "Not listening") for n, gap in enumerate(chart.gaps)]
+    if chart.marked:
+        shades.append((chart.marked, ORANGE, "Alert"))
+    for period, colour, name in shades:
+        axes.axvspan(*map(chart.on_clock, period), color=colour, alpha=0.22, lw=0, label=name)
+    if chart.step:
+        locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1) if chart.percent else "{x:,g}")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_title, xmargin=0, ylim=(0, None))
+    axes.grid(axis="y", color=GREY, alpha=0.2)
