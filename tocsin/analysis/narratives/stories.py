@@ -1,0 +1,50 @@
+"""What the store keeps of each narrative. It holds keys, and never text."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from tocsin.storage.store import Store
+
+ACTIVE = "narrative"
+RETIRED = "narrative-retired"
+"""The kinds of state record: narratives that posts can still join, and the rest."""
+
+FOUNDERS = 3
+"""The number of like posts that makes a narrative."""
+
+
+class Coordination(Struct, frozen=True):
+    """The largest burst of near-identical posts in a narrative."""
+
+    authors: int
+    start: datetime
+    end: datetime
+
+
+class Story(Struct, kw_only=True, omit_defaults=True):
+    """A narrative's state record."""
+
+    first_seen: datetime
+    last_seen: datetime
+    centre: bytes = b""
+    """The mean direction of the exemplars, as an embedding. A retired narrative has none."""
+    exemplars: list[str] = []
+    """The keys of its first posts that differ in wording."""
+    coordination: Coordination | None = None
+
+
+_decode = msgspec.json.Decoder(Story).decode
+
+
+def stories_of(store: Store, kind: str) -> dict[str, Story]:
+    """Return every record of a kind, by the narrative's id."""
+    return {id_: _decode(state.value) for id_, state in store.states(kind).items()}
+
+
+def stories_named(store: Store, ids: Iterable[str]) -> dict[str, Story]:
+    """Return the records of those of these narratives that exist."""
+    states = {id_: store.state(ACTIVE, id_) or store.state(RETIRED, id_) for id_ in ids}
+    return {id_: _decode(state.value) for id_, state in states.items() if state}
