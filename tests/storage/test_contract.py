@@ -9,9 +9,9 @@ import pytest
 
 from tests.making import START, analysis, at, coverage, deletion, post, write
 from tocsin.errors import ConfigError
-from tocsin.records import UNKNOWN_ORIGINAL, Cursor, Extent, Link, Reject, Span
+from tocsin.records import MAX_TEXT_LENGTH, UNKNOWN_ORIGINAL, Cursor, Extent, Link, Reject, Span
 from tocsin.storage.entries import Correction, Entry, Field, Notes, facets_of
-from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Query, Written
+from tocsin.storage.store import CURSORS, MAX_BUCKETS, TOMBSTONE_LIFE, Query, Written
 
 HOUR = timedelta(hours=1)
 
@@ -289,3 +289,56 @@ def test_top_keeps_the_largest_groups(any_store):
     write(any_store, *(post(number, hashtags=some) for number, some in enumerate(tags)))
     counts = any_store.count(Query(), by=[Field.HASHTAG], top=3)
     assert list(counts.totals().items()) == [(("b",), 3), (("c",), 2), (("a",), 1)]
+
+
+def test_bucket_edges_are_exact_to_the_microsecond(any_store):
+    instant = timedelta(microseconds=1)
+    since = START + 123_456 * instant
+    times = [since + hours * HOUR + nudge * instant for hours in (0, 1, 2) for nudge in (-1, 0)]
+    write(any_store, *(post(number, created_at=time) for number, time in enumerate(times)))
+    counts = any_store.count(Query(since=since, until=since + 2 * HOUR), step=HOUR)
+    assert counts.values.tolist() == [[2, 2]]
+
+
+def test_the_most_buckets_allowed_can_be_counted(any_store):
+    write(any_store, post(1), post(2, hours=MAX_BUCKETS - 1))
+    query = Query(since=START, until=at(MAX_BUCKETS))
+    (row,) = any_store.count(query, by=[Field.LANG], step=HOUR).values
+    assert (len(row), row.nonzero()[0].tolist()) == (MAX_BUCKETS, [0, MAX_BUCKETS - 1])
+
+
+def test_many_posts_of_one_instant_are_each_read_once(any_store):
+    write(any_store, *(post(number, author="a") for number in range(2100)))
+    assert len(set(ids(any_store))) == len(ids(any_store)) == 2100
+    assert len(any_store.search(Query(), limit=50, offset=2080)) == 20
+    assert len(any_store.changes(None, limit=2050)[0]) == 2050
+    assert write(any_store, deletions=[deletion(author="a")]).deleted == 2100
+
+
+def test_a_post_that_is_annotated_before_it_is_followed_keeps_its_place(any_store):
+    write(any_store, post(1), post(2), post(3))
+    for narrative in "ab":
+        any_store.annotate({"test:1": Notes(narrative=narrative)})
+    assert [entry.post.id for entry in any_store.changes(None, limit=9)[0]] == ["1", "2", "3"]
+
+
+def test_the_longest_values_are_stored_and_deleted(any_store):
+    word = "ل" * (MAX_TEXT_LENGTH - 1)
+    original = post(word, f"#{word}", hashtags=(word,), url=word)
+    assert write(any_store, original, post(2, repost_of=word)) == Written(added=2)
+    any_store.annotate({original.key: Notes(narrative="n")})
+    assert any_store.get([original.key])[original.key].post == original
+    any_store.put_states("kind", {word: f'"{word}"'.encode()})
+    assert list(any_store.states("kind")) == [word]
+    assert write(any_store, deletions=[deletion(word)]).deleted == 1
+    assert only(any_store).erased
+
+
+def test_an_answer_of_no_length_is_empty(any_store):
+    write(
+        any_store, post(), rejects=[Reject(source="f", where="", reason="", raw="", seen_at=START)]
+    )
+    assert any_store.search(Query(), limit=0) == []
+    assert any_store.rejects(limit=0) == ([], 1)
+    assert any_store.count(Query(since=START, until=START), step=HOUR).values.shape == (1, 0)
+    assert any_store.count(Query(having={Field.THEME: ()})).totals() == {(): 0}
