@@ -8,7 +8,7 @@ from tocsin.storage.elasticsearch import ElasticsearchStore
 
 @pytest.fixture
 def connect(elasticsearch_settings):
-    """Open another store on the same indices, as another process would: through a proxy if given."""
+    """Open another store on the same indices, as another process would, perhaps by a proxy."""
     with ExitStack() as stack:
 
         def open_store(intervene=None, authority=None, **changes):
