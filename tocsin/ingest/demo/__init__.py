@@ -1,0 +1,1 @@
+"""The demo's source: a fictional outbreak, told in posts made up for it."""
