@@ -3,6 +3,13 @@
 from datetime import datetime, timedelta, tzinfo
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+_LANGUAGES = {
+    "ar": "Arabic", "bn": "Bengali", "de": "German", "en": "English", "es": "Spanish",
+    "fa": "Persian", "fr": "French", "hi": "Hindi", "id": "Indonesian", "it": "Italian",
+    "ja": "Japanese", "ko": "Korean", "nl": "Dutch", "pl": "Polish", "pt": "Portuguese",
+    "ru": "Russian", "sw": "Swahili", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
+    "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese", "und": "Unknown language",
+}  # fmt: skip
 NOTHING = "–"
 
 
@@ -58,3 +65,8 @@ def period(since: datetime, until: datetime, zone: tzinfo) -> str:
     end = until.astimezone(zone)
     same_day = since.astimezone(zone).date() == end.date()
     return f"{clock(since, zone)} to {f'{end:%H:%M}' if same_day else clock(until, zone)}"
+
+
+def language(code: str | None) -> str:
+    """Return a language's English name, or else its code."""
+    return _LANGUAGES.get(code or "und", code or "")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal
 
 import numpy as np
+from pydantic_core import core_schema
 
 from tocsin.analysis.coverage import Period
 from tocsin.analysis.trends import Values
@@ -79,6 +80,15 @@ class Chart:
                 name: values[index] for name, values in columns.items()
             }
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """In the API a chart is its rows."""
+        rows = core_schema.list_schema(core_schema.dict_schema())
+        as_rows = core_schema.plain_serializer_function_ser_schema(
+            lambda chart: list(chart.rows()), return_schema=rows
+        )
+        return core_schema.any_schema(serialization=as_rows)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
@@ -88,6 +98,12 @@ class Grid:
     row_names: Sequence[str]
     column_names: Sequence[str]
     cells: Sequence[Sequence[int]]
+
+
+def gaps_in(values: Values, starts: Sequence[datetime], step: timedelta) -> list[Period]:
+    """Return the runs of buckets whose values are missing."""
+    edges = np.flatnonzero(np.diff(np.isnan(values), prepend=False, append=False))
+    return [(starts[first], starts[end - 1] + step) for first, end in edges.reshape(-1, 2)]
 
 
 def listed(values: Values) -> list[float | None]:
