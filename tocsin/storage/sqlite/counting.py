@@ -8,9 +8,10 @@ import numpy as np
 
 from tocsin.storage.entries import Field
 from tocsin.storage.sqlite.columns import Columns, Hours, Integers
-from tocsin.storage.sqlite.encoding import HOUR, MICROSECOND, POST_FIELDS, json_list
+from tocsin.storage.sqlite.encoding import HOUR, POST_FIELDS, json_list
 from tocsin.storage.sqlite.selecting import needs_posts, period_of
 from tocsin.storage.store import Counts, Query
+from tocsin.storage.times import MICROSECOND
 
 
 def count(

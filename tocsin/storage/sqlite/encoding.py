@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -13,25 +12,12 @@ SERIAL_BITS = 24
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
-MICROSECOND = timedelta(microseconds=1)
 
 POST_FIELDS = frozenset({Field.HASHTAG, Field.NARRATIVE, Field.TARGET, Field.AIM})
 """The fields with too many values to be part of a profile."""
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
 encode = msgspec.msgpack.Encoder().encode
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
-
-
-def micros(time: datetime) -> int:
-    """Return a time as microseconds since 1970."""
-    return (time - _EPOCH) // MICROSECOND
-
-
-def time_at(microseconds: int) -> datetime:
-    """Undo `micros`."""
-    return _EPOCH + microseconds * MICROSECOND
 
 
 def first_id(microseconds: int) -> int:

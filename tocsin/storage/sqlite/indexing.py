@@ -18,8 +18,8 @@ from tocsin.storage.sqlite.encoding import (
     encode,
     first_id,
     json_list,
-    micros,
 )
+from tocsin.storage.times import micros
 from tocsin.words import words_of
 
 

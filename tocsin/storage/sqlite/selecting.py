@@ -9,9 +9,9 @@ from tocsin.storage.sqlite.encoding import (
     author_number,
     first_id,
     json_list,
-    micros,
 )
 from tocsin.storage.store import Query
+from tocsin.storage.times import micros
 
 CREATED = f"((facts.id >> {SERIAL_BITS}) * {SECOND} + facts.microsecond)"
 """A post's time of creation in microseconds, as an SQL expression."""

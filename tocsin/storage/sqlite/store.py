@@ -14,18 +14,11 @@ from tocsin.storage.entries import Entry, Field, Notes, erased
 from tocsin.storage.sqlite import counting, writing
 from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
-from tocsin.storage.sqlite.encoding import (
-    SECOND,
-    SERIAL_BITS,
-    decode_entry,
-    first_id,
-    json_list,
-    micros,
-    time_at,
-)
+from tocsin.storage.sqlite.encoding import SECOND, SERIAL_BITS, decode_entry, first_id, json_list
 from tocsin.storage.sqlite.indexing import Indexer
 from tocsin.storage.sqlite.selecting import CREATED, period_of, select
 from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
+from tocsin.storage.times import micros, time_at
 
 FILE_NAME = "tocsin.db"
 PAGE = 2000

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from tocsin.records import AnalysedPost, Coverage, Deletion
 from tocsin.storage import entries
-from tocsin.storage.sqlite.encoding import author_number, encode, json_list, micros
+from tocsin.storage.sqlite.encoding import author_number, encode, json_list
 from tocsin.storage.sqlite.indexing import Indexer
 from tocsin.storage.store import Batch, Written
+from tocsin.storage.times import micros
 
 
 def apply(db: sqlite3.Connection, batch: Batch) -> Written:
