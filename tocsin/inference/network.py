@@ -16,9 +16,6 @@ from tocsin.inference.manifest import Architecture
 from tocsin.records import EMBEDDING_SIZE
 from tocsin.taxonomy import TECHNIQUES
 
-IMPOSSIBLE = -50.0
-"""The emission score of padding: low enough to rule a tag out, and finite in half precision."""
-
 
 class Network(nn.Module):
     """One forward pass gives post labels, tag emissions and a vector for every token."""
@@ -46,7 +43,7 @@ class Network(nn.Module):
         narrow = self.narrow(states)
         features = torch.cat([narrow, self._bilstm(narrow, mask)], dim=-1)
         real = mask.unsqueeze(-1).to(states.dtype)
-        padding = (1 - real) * IMPOSSIBLE
+        padding = (1 - real) * layout.IMPOSSIBLE
         emissions = self.tags(features) * real + padding
         mean = (states * real).sum(1) / real.sum(1)
         logits = self.labels(torch.cat([mean, (features + padding).amax(1)], dim=-1))
@@ -99,6 +96,11 @@ def _encoder(architecture: Architecture) -> Any:
         raise ModelError(f"The encoder {architecture.encoder} cannot be loaded: {cause}") from error
     encoder.pooler = None
     encoder.get_input_embeddings().requires_grad_(False)
+    # Drawing dropout masks takes a fifth of a CPU's training time. Attention does without them,
+    # and so does an encoder that only an adapter can change.
+    for name, module in encoder.named_modules():
+        if isinstance(module, nn.Dropout) and (architecture.adapter_rank or ".self." in name):
+            module.p = 0
     if rank := architecture.adapter_rank:
         adapter = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         peft.inject_adapter_in_model(adapter, encoder)

@@ -1,11 +1,15 @@
 """From a tag chain's emissions to stretches of text."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 Range = tuple[int, int]
+
+_INSIDE_A_WORD = re.compile(r"(?<=[\w#@])\w|(?<=\w)'(?!s\b)\w|(?<=\w')\w")
+_LONGEST_WORD = 40
 
 
 def inside_probabilities(
@@ -39,22 +43,17 @@ def whole_words(text: str, ranges: Sequence[Range]) -> list[Range]:
     """Widen ranges to the words that they cut, drop outer spaces, and join those that then meet."""
     words: list[Range] = []
     for start, end in sorted(ranges):
-        while start < end and text[start].isspace():
-            start += 1
-        while start < end and text[end - 1].isspace():
-            end -= 1
-        if start == end:
+        stretch = text[start:end]
+        start, end = end - len(stretch.lstrip()), start + len(stretch.rstrip())
+        if start >= end:
             continue
-        floor, ceiling = max(start - _LONGEST_WORD, 0), min(end + _LONGEST_WORD, len(text))
-        while start > floor and (text[start - 1 : start + 1].isalnum() or text[start - 1] == "#"):
+        floor, ceiling = max(start - _LONGEST_WORD, 0), end + _LONGEST_WORD
+        while start > floor and _INSIDE_A_WORD.match(text, start):
             start -= 1
-        while end < ceiling and text[end - 1 : end + 1].lstrip("#").isalnum():
+        while end < ceiling and _INSIDE_A_WORD.match(text, end):
             end += 1
         if words and start <= words[-1][1]:
             words[-1] = (words[-1][0], max(end, words[-1][1]))
         else:
             words.append((start, end))
     return words
-
-
-_LONGEST_WORD = 30
