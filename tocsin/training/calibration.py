@@ -9,11 +9,13 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from tocsin.inference import layout
+from tocsin.inference.deciding import decide
 from tocsin.inference.manifest import Decision, Manifest, Scheme
-from tocsin.inference.model import Model, Reading
+from tocsin.inference.model import Model
+from tocsin.inference.reading import Reading
 from tocsin.taxonomy import TECHNIQUES, THEMES
 from tocsin.training.corpora import Example
-from tocsin.training.measures import Pair, measure, tallies, technique_tallies
+from tocsin.training.measures import Pair, measure, technique_tallies, theme_tallies
 
 CUTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 LOWEST_THRESHOLD = 0.2
@@ -36,7 +38,7 @@ def calibrate(
         return replace(manifest, schemes=schemes)
 
     def pairs(candidate: Manifest) -> list[Pair]:
-        return list(zip(examples, model.decide(reading, candidate), strict=True))
+        return list(zip(examples, decide(reading, candidate, index), strict=True))
 
     def best_cut(figure: str, candidate: Callable[[float], Manifest]) -> float:
         return max(CUTS, key=lambda cut: measure(pairs(candidate(cut))).get(figure, cut == 0.5))
@@ -70,8 +72,9 @@ def _decisions(
         found |= _scores(decisions[name], logits[:, column]) >= decisions[name].threshold
 
     # The gate holds back the least convincing posts, until few enough clean ones are flagged.
-    gate = _decision(logits[:, -1], truth.any(1))
-    clean = (_scores(gate, logits[:, -1]) * found)[~truth.any(1)]
+    has_any = truth.sum(1) > 0
+    gate = _decision(logits[:, -1], has_any)
+    clean = (_scores(gate, logits[:, -1]) * found)[~has_any]
     threshold = float(np.quantile(clean, 1 - max_flagged)) if len(clean) else 0.0
     decisions[layout.ANY_TECHNIQUE] = replace(gate, threshold=round(threshold, 3))
     return decisions
@@ -80,7 +83,7 @@ def _decisions(
 def _decision(logits: NDArray[np.float64], truth: NDArray[np.bool_]) -> Decision:
     """Platt-scale a label, and threshold it at half its best F1, which is where F1 peaks.
 
-    (Lipton, Elkan and Naryanaswamy, 2014.) That is steadier than the best cut on a small sample.
+    (Lipton, Elkan and Narayanaswamy, 2014.) That is steadier than the best cut on a small sample.
     """
 
     def cost(line: NDArray[np.float64]) -> float:
@@ -104,9 +107,8 @@ def _scores(decision: Decision, logits: NDArray[np.float64]) -> NDArray[np.float
 
 def _with_record(scheme: Scheme, pairs: Sequence[Pair]) -> Scheme:
     """Note beside each decision how it did."""
-    themes = tallies((want.themes, got.themes) for want, got in pairs if want.themes is not None)
     decisions = dict(scheme.decisions)
-    for name, tally in (themes | technique_tallies(pairs)).items():
+    for name, tally in (theme_tallies(pairs) | technique_tallies(pairs)).items():
         if name in decisions:
             decisions[name] = replace(
                 decisions[name],

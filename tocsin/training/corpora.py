@@ -61,7 +61,7 @@ class Example(Struct, frozen=True, kw_only=True):
 def read_examples(path: Path, texts: Path | None = None) -> list[Example]:
     """Read a labelled file. With `texts`, the file holds ids and labels and the texts are there."""
     text_of = {example.id: example.text for example in read_examples(texts)} if texts else {}
-    examples = []
+    examples: list[Example] = []
     for where, record in _records(path):
         try:
             examples.append(_example(record, text_of, default_id=str(len(examples) + 1)))

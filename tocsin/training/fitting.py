@@ -102,7 +102,8 @@ def trained_weights(network: Network) -> dict[str, Tensor]:
 
 
 def _optimiser(network: Network, recipe: Recipe) -> torch.optim.AdamW:
-    encoder, heads = [], []
+    encoder: list[Tensor] = []
+    heads: list[Tensor] = []
     for name, weight in network.named_parameters():
         if weight.requires_grad:
             (encoder if name.startswith("encoder.") else heads).append(weight)

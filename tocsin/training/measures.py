@@ -16,7 +16,7 @@ Marks = Sequence[Span] | Sequence[Extent]
 class Tally(NamedTuple):
     """One label's hits, and how often it was wanted and given."""
 
-    hits: float
+    hits: int
     wanted: int
     given: int
 
@@ -48,7 +48,7 @@ def tallies(pairs: Iterable[tuple[Collection[str], Collection[str]]]) -> dict[st
 
 def micro_f1(by_label: dict[str, Tally]) -> float:
     """Return F1 over all labels together."""
-    return Tally(*(sum(tally[part] for tally in by_label.values()) for part in range(3))).f1  # type: ignore[arg-type]
+    return Tally(*map(sum, zip(*by_label.values(), strict=True))).f1
 
 
 def macro_f1(by_label: dict[str, Tally]) -> float:
@@ -82,6 +82,11 @@ def technique_tallies(pairs: Sequence[Pair], *, count_none: bool = False) -> dic
     )
 
 
+def theme_tallies(pairs: Sequence[Pair]) -> dict[str, Tally]:
+    """Count each theme."""
+    return tallies((want.themes, got.themes) for want, got in pairs if want.themes is not None)
+
+
 def measure(pairs: Sequence[Pair], *, count_none: bool = False) -> dict[str, float]:
     """Return every measure that the examples have labels for."""
     figures = {}
@@ -94,15 +99,15 @@ def measure(pairs: Sequence[Pair], *, count_none: bool = False) -> dict[str, flo
         marks = [(getattr(want, field), getattr(got, field)) for want, got in pairs]
         if marks := [pair for pair in marks if pair[0] is not None]:
             figures[field] = span_f1(marks)
-    if themes := [(want.themes, got.themes) for want, got in pairs if want.themes is not None]:
-        figures["themes_macro"] = macro_f1(tallies(themes))
+    if themes := theme_tallies(pairs):
+        figures["themes_macro"] = macro_f1(themes)
     if stances := [([want.stance], [got.stance]) for want, got in pairs if want.stance]:
         figures["stance_macro"] = macro_f1(tallies(stances))
     return figures
 
 
 def intervals(
-    pairs: Sequence[Pair], measured: Callable[[Sequence[Pair]], dict[str, float]], draws: int = 500
+    pairs: Sequence[Pair], measured: Callable[[Sequence[Pair]], dict[str, float]], draws: int = 200
 ) -> dict[str, tuple[float, float]]:
     """Return a 95% bootstrap interval over posts for each measure."""
     random = np.random.default_rng(0)

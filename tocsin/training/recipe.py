@@ -1,7 +1,7 @@
 """A recipe: everything that decides what a training run produces."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -51,9 +51,17 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return list(dict.fromkeys(corpus.scheme for corpus in self.corpora))
 
 
-def read_recipe(path: Path) -> Recipe:
-    """Read a recipe from TOML. Paths in it are relative to the working folder."""
+def read_table(path: Path) -> dict[str, Any]:
+    """Read a recipe's TOML. Paths in it are relative to the working folder."""
     try:
-        return msgspec.toml.decode(path.read_bytes(), type=Recipe)
-    except msgspec.DecodeError as error:
-        raise ConfigError(f"{path} is not a training recipe: {error}.") from error
+        return msgspec.toml.decode(path.read_bytes(), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ConfigError(f"{path} is not TOML: {error}.") from error
+
+
+def recipe_of(table: dict[str, Any]) -> Recipe:
+    """Check a recipe's settings."""
+    try:
+        return msgspec.convert(table, Recipe)
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"The training recipe is wrong: {error}.") from error
