@@ -1,5 +1,27 @@
 """`tocsin init`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from tocsin.cli.output import say
+from tocsin.errors import ConfigError
+
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    terms: Annotated[list[str] | None, typer.Argument(help="Terms to watch for.")] = None,
+    file: Annotated[Path, typer.Option("--config", help="Where to write.")] = Path("tocsin.toml"),
+) -> None:
+    """Write a settings file that explains every setting, with starter themes."""
+    from tocsin.config.template import template
+
+    try:
+        with file.open("x", encoding="utf-8") as written:
+            written.write(template(terms or []))
+    except FileExistsError as error:
+        raise ConfigError(f"{file} is there already: move it away, or use --config.") from error
+    say(f"Wrote {file}.")

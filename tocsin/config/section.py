@@ -22,6 +22,15 @@ def duration_of(text: str) -> timedelta | None:
     return timedelta(**{_UNITS[match[2].lower()]: float(match[1])}) if match else None
 
 
+def duration_text(duration: timedelta) -> str:
+    """Write a duration as `duration_of` reads it, in the largest unit up to days that fits."""
+    for unit in "dhm":
+        whole, rest = divmod(duration, timedelta(**{_UNITS[unit]: 1}))
+        if not rest:
+            return f"{whole}{unit}"
+    return f"{duration.total_seconds():g}s"
+
+
 def _duration(value: object) -> timedelta:
     duration = value if isinstance(value, timedelta) else duration_of(str(value))
     if duration is None:

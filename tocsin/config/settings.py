@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from tocsin.config.alerts import AlertSettings
 from tocsin.config.cluster import KafkaSettings, MetricsSettings, TritonSettings
 from tocsin.config.elasticsearch import ElasticsearchSettings, GrafanaSettings
-from tocsin.config.narratives import NarrativeSettings, ThemeSettings
+from tocsin.config.narratives import NarrativeSettings, OwnThemes
 from tocsin.config.section import Duration
 from tocsin.config.sources import SourceSettings
 from tocsin.config.web import WebSettings
@@ -50,7 +50,7 @@ class Settings(BaseSettings):
     sources: SourceSettings = SourceSettings()
     alerts: AlertSettings = AlertSettings()
     narratives: NarrativeSettings = NarrativeSettings()
-    themes: dict[str, ThemeSettings] = {}
+    themes: OwnThemes = {}
     web: WebSettings = WebSettings()
     kafka: KafkaSettings = KafkaSettings()
     triton: TritonSettings = TritonSettings()
@@ -82,9 +82,14 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
             " ".join(map(_sentence, error.errors()))
         ) from None  # It may hold secrets.
     for place in _secrets_written(settings, written):
-        variable = PREFIX + "__".join(place).upper()
+        variable = variable_for(place)
         raise ConfigError(f"{'.'.join(place)} is a secret: take it out of {path}, set {variable}.")
     return settings
+
+
+def variable_for(place: Sequence[str]) -> str:
+    """Return the environment variable for a setting, given as its tables and then its name."""
+    return PREFIX + "__".join(place).upper()
 
 
 def _read(path: Path) -> dict[str, Any]:
