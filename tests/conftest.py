@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.storage.sqlite import SqliteStore
 
+pytest_plugins = ["tests.servers.opensearch"]
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -39,6 +39,8 @@ class Post(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="post"):
     edited_at: datetime | None = None
     truncated: bool = False
     """Whether the source cut the text short."""
+    only_if_stored: bool = False
+    """An edit that matches no term. It replaces the text of a stored post, but adds no post."""
 
     @property
     def key(self) -> str:

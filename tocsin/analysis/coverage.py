@@ -49,4 +49,5 @@ def covered_shares(covered: Sequence[Period], edges: Sequence[datetime]) -> NDAr
     corners = np.array([time.timestamp() for period in covered for time in period])
     listened = np.diff(corners, prepend=corners[0])
     listened[::2] = 0
-    return np.diff(np.interp(times, corners, listened.cumsum())) / np.diff(times)
+    seconds: NDArray[np.float64] = np.diff(np.interp(times, corners, listened.cumsum()))
+    return seconds / np.diff(times)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import msgspec
 
@@ -25,6 +25,14 @@ class Duty(Protocol):
 
     def perform(self, now: datetime) -> bool:
         """Do a few seconds' work at most, and say whether more is waiting."""
+
+
+@runtime_checkable
+class Summary(Protocol):
+    """A duty that sums up the others' work on a timer, and so must have the last word."""
+
+    def conclude(self, now: datetime) -> None:
+        """Bring the summary up to date, however long that takes."""
 
 
 class _Lease(msgspec.Struct):
@@ -52,20 +60,26 @@ class Monitor:
         """Whether this monitor held the lease when it last looked."""
         return self._duties is not None
 
-    def round(self) -> bool:
-        """Give each duty a turn if this monitor leads, and say whether more work is waiting."""
+    def round(self, *, in_order: bool = False) -> bool:
+        """Give each duty a turn if this monitor leads, and say whether more work is waiting.
+
+        `in_order` holds each duty back until those before it have nothing left to do.
+        """
         if not self._lead():
             return False
         # Duties start afresh with each new lease, since another monitor may have worked meanwhile.
         self._duties = self._make_duties() if self._duties is None else self._duties
-        waiting = [self._lead() and duty.perform(self._clock()) for duty in self._duties]
-        return any(waiting)
+        waiting = (self._lead() and duty.perform(self._clock()) for duty in self._duties)
+        return any(waiting if in_order else list(waiting))
 
     def catch_up(self) -> None:
         """Work until nothing is waiting, as after a replay, then step down."""
         try:
-            while self.round():
+            while self.round(in_order=True):
                 pass
+            for duty in self._duties or ():
+                if isinstance(duty, Summary):
+                    duty.conclude(self._clock())
         finally:
             self._step_down()
 

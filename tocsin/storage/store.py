@@ -160,6 +160,7 @@ class Store(Protocol):
         """Count posts, or distinct authors, by group and in buckets of `step` from `query.since`.
 
         A post counts in each group that it has a value for. One with no author counts as its own.
+        Elasticsearch estimates distinct authors past about 3,000 in a cell.
         """
 
     def extent(self) -> tuple[datetime, datetime] | None:

@@ -59,12 +59,20 @@ class BatchStep:
 
     def write(self, batch: Batch) -> Written:
         """Write a prepared batch. Only after this may an offset move."""
+        if edits := [item.post.key for item in batch.posts if item.post.only_if_stored]:
+            held = {item.post.key for item in batch.posts if not item.post.only_if_stored}
+            held.update(self._store.get(edits))
+            batch.posts = [
+                AnalysedPost(replace(item.post, only_if_stored=False), item.analysis)
+                for item in batch.posts
+                if item.post.key in held
+            ]
         return self._store.write(batch)
 
     def _analyses(self, posts: Sequence[Post]) -> dict[_Text, Analysis]:
         """Analyse each text once: not if it was seen lately, or this model's work is stored."""
         versions = self._analyser.versions()
-        texts = {(post.text, post.lang) for post in posts if post.lang in versions}
+        texts: set[_Text] = {(post.text, post.lang) for post in posts if post.lang in versions}
         with self._lock:
             known = {text: self._recent[text][1] for text in texts if text in self._recent}
         keys = [post.key for post in posts if (post.text, post.lang) not in known]
