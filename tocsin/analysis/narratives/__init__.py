@@ -1,4 +1,4 @@
-"""Narratives: posts that make the same claim. `tracking` finds them, and `reading` describes them."""
+"""Narratives: posts that make the same claim. `tracking` finds them; `reading` describes them."""
 
 from tocsin.analysis.narratives.momentum import Status
 from tocsin.analysis.narratives.reading import Narrative, NarrativeDetail, narrative, narratives

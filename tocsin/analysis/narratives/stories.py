@@ -29,8 +29,8 @@ class Story(Struct, kw_only=True, omit_defaults=True):
 
     first_seen: datetime
     last_seen: datetime
-    centre: bytes = b""
-    """The mean direction of the exemplars, as an embedding. A retired narrative has none."""
+    centre: bytes
+    """The mean direction of the exemplars, as an embedding."""
     exemplars: list[str] = []
     """The keys of its first posts that differ in wording."""
     coordination: Coordination | None = None

@@ -1,0 +1,76 @@
+"""Bursts in which many accounts post near-identical text. No account is named or kept."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from tocsin.analysis.narratives.members import Member
+from tocsin.analysis.narratives.stories import Coordination
+from tocsin.config.narratives import NarrativeSettings
+
+SHARED_WORDS = 0.7
+"""The share of their words, taken together, that two near-identical texts both have."""
+
+_NARRATIVES, _TEXTS, _COPIES = 2000, 100, 2000
+
+
+class _Text(NamedTuple):
+    words: int
+    copies: deque[tuple[datetime, str]]
+
+
+class Bursts:
+    """Remembers who posted the latest texts of the latest narratives, and when."""
+
+    def __init__(self, settings: NarrativeSettings) -> None:
+        self._settings = settings
+        self._texts: LRUCache[str, deque[_Text]] = LRUCache(_NARRATIVES)
+
+    def largest(self, narrative: str, members: Iterable[Member]) -> Coordination | None:
+        """Take in a narrative's new members, and return the largest burst among their copies."""
+        touched = {}
+        for member in members:
+            if member.author:
+                text = self._text_like(narrative, member.words)
+                text.copies.append((member.time, member.author))
+                touched[text.words] = text.copies
+        enough = self._settings.coordination_authors
+        bursts = (
+            _densest(sorted(copies), self._settings.coordination_within)
+            for copies in touched.values()
+            if len(copies) >= enough
+        )
+        largest = max(bursts, key=lambda burst: burst.authors, default=None)
+        return largest if largest and largest.authors >= enough else None
+
+    def _text_like(self, narrative: str, words: int) -> _Text:
+        texts = self._texts.setdefault(narrative, deque(maxlen=_TEXTS))
+        for index, text in enumerate(texts):
+            if (text.words & words).bit_count() >= SHARED_WORDS * (text.words | words).bit_count():
+                del texts[index]
+                break
+        else:
+            text = _Text(words, deque(maxlen=_COPIES))
+        texts.appendleft(text)
+        return text
+
+
+def _densest(copies: Sequence[tuple[datetime, str]], within: timedelta) -> Coordination:
+    """Return the window with the most distinct authors, given copies in time order."""
+    densest = Coordination(0, copies[0][0], copies[0][0])
+    authors: Counter[str] = Counter()
+    first = 0
+    for time, author in copies:
+        authors[author] += 1
+        while time - copies[first][0] > within:
+            leaving = copies[first][1]
+            authors[leaving] -= 1
+            if not authors[leaving]:
+                del authors[leaving]
+            first += 1
+        if len(authors) > densest.authors:
+            densest = Coordination(len(authors), copies[first][0], time)
+    return densest

@@ -1,0 +1,186 @@
+"""Putting each post with the group whose centre is nearest, through a vector index.
+
+A post like no other starts a group of its own, held only in memory and soon forgotten. A group that
+reaches `FOUNDERS` posts becomes a narrative. Narratives never merge or split, so their ids last.
+"""
+
+import hashlib
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+from cachetools import LRUCache
+from usearch.index import Index
+
+from tocsin.analysis.embeddings import directions, packed
+from tocsin.analysis.narratives.members import Member, Name
+from tocsin.analysis.narratives.stories import FOUNDERS, Story
+from tocsin.records import EMBEDDING_SIZE
+
+MOST_NARRATIVES = 10_000
+MOST_WAITING = 15_000
+"""What the index holds. Beyond these, the group that was joined longest ago makes way."""
+
+EXEMPLARS = 16
+"""A centre moves until it has so many wordings behind it. Then it stays, and cannot drift away."""
+
+_NEIGHBOURS = 8
+_SAME_WORDING = 0.97
+
+
+@dataclass(slots=True)
+class _Group:
+    slot: int
+    story: Story
+    id: str | None = None
+    """None until it is a narrative."""
+    waiting: dict[str, Member] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What has happened since the last outcome was taken."""
+
+    members: defaultdict[str, list[Member]] = field(default_factory=lambda: defaultdict(list))
+    stories: dict[str, Story] = field(default_factory=dict)
+    """The narratives that those members are in."""
+    retired: dict[str, Story] = field(default_factory=dict)
+
+
+class Grouping:
+    """The narratives that posts can join, and the recent posts that are in none yet."""
+
+    def __init__(self, similarity: float) -> None:
+        self._similarity = similarity
+        self._index = Index(
+            ndim=EMBEDDING_SIZE, metric="cos", dtype="i8", expansion_add=64, expansion_search=64
+        )
+        self._slots = count()
+        self._groups: dict[int, _Group] = {}
+        self._narratives: OrderedDict[str, _Group] = OrderedDict()
+        self._waiting: OrderedDict[int, _Group] = OrderedDict()
+        self._named: LRUCache[Name, int] = LRUCache(6 * MOST_WAITING)
+        self._outcome = Outcome()
+
+    def has(self, narrative: str) -> bool:
+        """Say whether a narrative is open to posts."""
+        return narrative in self._narratives
+
+    def knows(self, name: Name) -> bool:
+        """Say whether a name leads to a group."""
+        return self._named.get(name) in self._groups
+
+    def open(self, narrative: str, story: Story) -> None:
+        """Open a stored narrative to posts."""
+        group = self._narratives[narrative] = self._indexed(story)
+        group.id = narrative
+
+    def remember(self, key: str, narrative: str) -> None:
+        """Let the reposts of a post find its narrative, if that is open."""
+        if group := self._narratives.get(narrative):
+            self._named[key] = group.slot
+
+    def add(self, member: Member) -> None:
+        """Place a post. One that is in a narrative stays there."""
+        if member.narrative:
+            group = self._narratives.get(member.narrative)
+        else:
+            named = (self._groups.get(self._named.get(name, -1)) for name in member.seeks)
+            group = next(filter(None, named), None)
+            if group is None and member.embedding:
+                group = self._nearest(member)
+        if group:
+            self._admit(group, member)
+
+    def take_outcome(self) -> Outcome:
+        """Trim the index to its bounds, and return what there is to save."""
+        outcome, self._outcome = self._outcome, Outcome()
+        while len(self._waiting) > MOST_WAITING:
+            self._drop(next(iter(self._waiting.values())))
+        while len(self._narratives) > MOST_NARRATIVES:
+            id_, group = self._narratives.popitem(last=False)
+            outcome.retired[id_] = group.story
+            self._drop(group)
+        return outcome
+
+    def _nearest(self, member: Member) -> _Group:
+        """Return the nearest narrative that is close enough, else such a group, else a new one."""
+        found = self._index.search(np.frombuffer(member.embedding, np.int8), _NEIGHBOURS, threads=1)
+        near = [
+            (self._groups[slot], 1 - distance)
+            for slot, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True)
+            if 1 - distance >= self._similarity
+        ]
+        if not near:
+            story = Story(first_seen=member.time, last_seen=member.time, centre=member.embedding)
+            story.exemplars.append(member.key)
+            group = self._indexed(story)
+            self._waiting[group.slot] = group
+            return group
+        group, similarity = max(near, key=lambda pair: (pair[0].id is not None, pair[1]))
+        if similarity < _SAME_WORDING:
+            self._move_towards(group, member)
+        # Posts that came too early to match the group may be close to where its centre is now.
+        for other, _ in near:
+            if other is not group and other.id is None:
+                ours, theirs = directions([group.story.centre, other.story.centre])
+                if ours @ theirs >= self._similarity:
+                    group = self._absorb(group, other)
+        return group
+
+    def _move_towards(self, group: _Group, member: Member) -> None:
+        story = group.story
+        if len(story.exemplars) < EXEMPLARS and member.key not in story.exemplars:
+            centre, new = directions([story.centre, member.embedding])
+            story.centre = packed(centre * len(story.exemplars) + new)
+            story.exemplars.append(member.key)
+            self._index.remove(group.slot)
+            self._index.add(group.slot, np.frombuffer(story.centre, np.int8), threads=1)
+
+    def _absorb(self, group: _Group, other: _Group) -> _Group:
+        self._drop(other)
+        for member in other.waiting.values():
+            if member.key in other.story.exemplars:
+                self._move_towards(group, member)
+            group = self._admit(group, member)
+        return group
+
+    def _admit(self, group: _Group, member: Member) -> _Group:
+        """Put a post in a group, and return the group that it is in after that."""
+        story = group.story
+        story.first_seen = min(story.first_seen, member.time)
+        story.last_seen = max(story.last_seen, member.time)
+        for name in member.leaves:
+            self._named[name] = group.slot
+        if group.id:
+            self._narratives.move_to_end(group.id)
+            self._outcome.members[group.id].append(member)
+            self._outcome.stories[group.id] = story
+            return group
+        group.waiting[member.key] = member
+        self._waiting.move_to_end(group.slot)
+        return self._found(group) if len(group.waiting) >= FOUNDERS else group
+
+    def _found(self, group: _Group) -> _Group:
+        # Named after its first post, so that work repeated after a crash gives the same id.
+        id_ = hashlib.sha256(group.story.exemplars[0].encode()).hexdigest()[:10]
+        if id_ in self._narratives:
+            return self._absorb(self._narratives[id_], group)
+        group.id = id_
+        self._narratives[id_] = self._waiting.pop(group.slot)
+        founders, group.waiting = group.waiting, {}
+        for member in founders.values():
+            self._admit(group, member)
+        return group
+
+    def _indexed(self, story: Story) -> _Group:
+        group = _Group(next(self._slots), story)
+        self._groups[group.slot] = group
+        self._index.add(group.slot, np.frombuffer(story.centre, np.int8), threads=1)
+        return group
+
+    def _drop(self, group: _Group) -> None:
+        self._index.remove(group.slot)
+        self._waiting.pop(group.slot, None)
+        del self._groups[group.slot]
