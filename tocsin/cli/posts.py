@@ -1,5 +1,120 @@
 """`tocsin search`, `export` and `forget`."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from tocsin.cli.options import AsJson, parts_from, query_from, takes
+from tocsin.cli.output import print_rows, progress_bars, say
+from tocsin.cli.wiring import Parts
+from tocsin.errors import ConfigError
+
+if TYPE_CHECKING:
+    from tocsin.storage.store import Query
 
 app = typer.Typer()
+
+
+class Format(StrEnum):
+    """What `export` can write."""
+
+    JSONL = "jsonl"
+    CSV = "csv"
+    XLSX = "xlsx"
+    CORRECTIONS = "corrections"
+
+
+@app.command()
+@takes(parts=parts_from, query=query_from)
+def search(
+    parts: Parts,
+    query: "Query",
+    text: Annotated[
+        list[str] | None, Argument(metavar="[WORDS]...", help='Words, or a "quoted phrase".')
+    ] = None,
+    limit: Annotated[int, Option(min=1, max=10_000, help="How many of the newest to list.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List the newest stored posts that have all the words and pass the filters."""
+    from msgspec.structs import replace
+
+    from tocsin.analysis.export import flat_record
+
+    query = replace(query, words=" ".join([query.words, *(text or ())]).strip())
+    records = [flat_record(entry) for entry in parts.store.search(query, limit=limit)]
+    print_rows(records, as_json=as_json, columns=("created_at", "key", "techniques", "text"))
+    if len(records) == limit and (total := _total(parts, query)) > limit:
+        say(f"These are the newest {limit:,} of {total:,}: raise --limit, or use tocsin export.")
+
+
+@app.command()
+@takes(parts=parts_from, query=query_from)
+def export(
+    parts: Parts,
+    query: "Query",
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The file to write; its extension sets the format."),
+    ] = None,
+    format_: Annotated[
+        Format | None, Option("--format", help="corrections: analysts' labels, for tocsin train.")
+    ] = None,
+    _json: Annotated[bool, Option("--json", hidden=True)] = False,
+) -> None:
+    """Write every stored post that passes the filters, with its analysis, oldest first."""
+    import msgspec
+
+    from tocsin.analysis.export import correction_records, csv_lines, flat_record, write_xlsx
+    from tocsin.storage.entries import Field
+
+    by_extension = {".csv": Format.CSV, ".xlsx": Format.XLSX}
+    format_ = format_ or by_extension.get(output.suffix.lower() if output else "", Format.JSONL)
+    if format_ is Format.XLSX and not output:
+        raise ConfigError("A workbook needs a file: pass --output posts.xlsx.")
+    if format_ is Format.CORRECTIONS:
+        query = query.where(Field.CORRECTED, "yes")
+    total = _total(parts, query)
+    with progress_bars() as bars, _replacing(output) as file:
+        entries = parts.store.scan(query)
+        shown = entries if file.isatty() else bars.track(entries, total, description="Exporting")
+        corrections = format_ is Format.CORRECTIONS
+        records = correction_records(shown) if corrections else map(flat_record, shown)
+        if format_ is Format.XLSX:
+            write_xlsx(records, file)
+        elif format_ is Format.CSV:
+            file.writelines(line.encode() for line in csv_lines(records))
+        else:
+            file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+    if output or not total:
+        say(f"Exported {total:,} posts to {output}." if output else "Nothing matches.")
+
+
+def _total(parts: Parts, query: "Query") -> int:
+    return int(parts.store.count(query).values.sum())
+
+
+@contextmanager
+def _replacing(path: Path | None) -> Iterator[IO[bytes]]:
+    """Lend a file that takes the place of `path` only once it is whole."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    if not path.parent.is_dir() or path.is_dir():
+        raise ConfigError(f"{path} cannot be written: name a file in a folder that exists.")
+    special = path.is_symlink() or (path.exists() and not path.is_file())
+    draft = path if special else path.with_name(f"{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        if not special:
+            draft.replace(path)
+    finally:
+        if not special:
+            draft.unlink(missing_ok=True)

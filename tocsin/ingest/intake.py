@@ -23,6 +23,11 @@ from tocsin.words import fold, hashtags_of
 MAX_ID_LENGTH = 400
 MAX_RAW_LENGTH = 10_000
 
+TEXT_TOO_LONG = f"its text is over the limit of {MAX_TEXT_LENGTH:,} characters"
+
+UNDATED = "?"
+"""`Post.id` where a source knows neither a post's id nor its true time."""
+
 _REPOST = re.compile(REPOST_PREFIX)
 
 
@@ -57,7 +62,7 @@ class Intake:
 
     def _post(self, post: Post) -> Post | Reject | None:
         if len(post.text) > MAX_TEXT_LENGTH:
-            return _reject(post, f"the text is over the limit of {MAX_TEXT_LENGTH:,} characters")
+            return _reject(post, TEXT_TOO_LONG)
         hashtags = hashtags_of(post.text)
         if post.hashtags:
             hashtags = tuple(dict.fromkeys([*hashtags, *map(fold, post.hashtags)]))
@@ -70,7 +75,7 @@ class Intake:
         author = self._pseudonyms(post.platform, post.author) if post.author else None
         return replace(
             post,
-            id=post.id or _content_id(post, author),
+            id=_content_id(post, author) if post.id in ("", UNDATED) else post.id,
             author=author,
             hashtags=hashtags,
             terms=terms,
@@ -80,7 +85,8 @@ class Intake:
 
 def _content_id(post: Post, author: str | None) -> str:
     """Name a post that has no sound id by what it is, so that its place in a file is no matter."""
-    content = f"{author}\0{post.created_at.isoformat()}\0{post.text}"
+    time = "" if post.id == UNDATED else post.created_at.isoformat()
+    content = f"{author}\0{time}\0{post.text}"
     return "h" + hashlib.sha256(content.encode()).hexdigest()[:24]
 
 

@@ -1,0 +1,51 @@
+"""Telling what kind of file this is from how it begins."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from tocsin.ingest.files.json_values import document_records, is_document, line_records
+from tocsin.ingest.files.layout import Layout
+from tocsin.ingest.files.opening import File, Record, UnreadableError, lines_of, pieces_of
+from tocsin.ingest.files.tables import text_records
+from tocsin.ingest.files.workbooks import SIGNATURES, workbook_records
+
+_JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$)')
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_BINARY = re.compile(r"%PDF-|PAR1|SQLite format|\udc89PNG|.{0,200}?[\x01-\x08].{0,200}?[\x00-\x08]")
+_MOST_BLANK_LINES = 1000
+
+
+def records_of(file: File, layout: Layout) -> Iterator[Record]:
+    """Yield a file's records, in order."""
+    with file.open() as stream:
+        head = stream.peek(4)[:4]
+        if head.startswith(SIGNATURES):
+            yield from workbook_records(stream, layout)
+        else:
+            yield from _text_records(pieces_of(stream, head, layout.encoding), layout, file.suffix)
+
+
+def _text_records(pieces: Iterator[str], layout: Layout, suffix: str) -> Iterator[Record]:
+    opening = _up_to_content(pieces)
+    first = "".join(opening).lstrip("\ufeff \t\r\n")
+    if _BINARY.match(first):
+        raise UnreadableError("it is not text: save it as CSV, XLSX or JSON Lines")
+    begins_as_json = _JSON_START.match(first)
+    if layout.plain or not (begins_as_json or suffix in (".json", *_JSON_LINES_SUFFIXES)):
+        return text_records(lines_of(chain(opening, pieces)), layout, suffix)
+    following = _up_to_content(pieces)
+    pieces = chain(opening, following, pieces)
+    if begins_as_json and is_document(first, "".join(following).lstrip("\r\n")):
+        return document_records(pieces)
+    return line_records(lines_of(pieces))
+
+
+def _up_to_content(pieces: Iterator[str]) -> list[str]:
+    """Take any blank lines, and the one after them."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        if not piece.isspace() or len(taken) > _MOST_BLANK_LINES:
+            break
+    return taken

@@ -1,0 +1,109 @@
+"""Which platform a row is from, and whether its id can be trusted to name one post."""
+
+import hashlib
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from tocsin.ingest.platforms import x
+
+UNKNOWN_PLATFORM = "file"
+
+_OPENING = 30
+"""So much of a text survives any cut that an export makes."""
+
+_END = r"/?(?:\?(?!.*comment)[^#]*)?$"
+_POST_PATHS = {
+    "x": r"/status(?:es)?/(\d+)",
+    "facebook": rf"/(?:posts|permalink|videos|reel)/(\w+){_END}",
+    "instagram": rf"/(?:p|reel|tv)/([\w-]+){_END}",
+    "tiktok": rf"/video/(\d+){_END}",
+    "reddit": rf"/comments/(?:\w+/[^/]+/(\w+)|(\w+)(?:/[^/]+)?){_END}",
+}
+_HOST = re.compile(rf"https?://(?:[\w-]+\.)?(twitter|{'|'.join(_POST_PATHS)})\.com/")
+_ALIASES = {"twitter": "x", "x-twitter": "x", "twitter-x": "x", "bsky": "bluesky"}
+_DRESSED = re.compile(r"""'?(\d+)(?:[.,]0+)?|="(.*)\"""")
+_DAMAGED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+")
+_MISSING = frozenset(("", "0", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"))
+
+
+class Identity(NamedTuple):
+    """Where a post is from. An empty id leaves it to be named by its content."""
+
+    platform: str
+    id: str
+    url: str | None
+
+
+def platform_named(name: str) -> str:
+    """Return a platform's name as Tocsin spells it; empty if it has no letters or digits."""
+    plain = re.sub(r"[\W_]+", "-", name[:40].lower()).strip("-")
+    return _ALIASES.get(plain, plain)
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether a cell holds one of the usual ways of writing nothing."""
+    return cell.strip().lower() in _MISSING
+
+
+def clean_id(cell: str) -> str:
+    """Return an id without what spreadsheets add to it; empty if they have destroyed it."""
+    id_ = cell.strip()
+    if not id_.isdigit() and (dressed := _DRESSED.fullmatch(id_)):
+        id_ = dressed[1] or dressed[2]
+    return "" if _DAMAGED.fullmatch(id_) or (id_ != "0" and is_missing(id_)) else id_
+
+
+def identify(
+    id_: str, url: str, platform: str | None, time: datetime | None, text: str
+) -> Identity:
+    """Name a row's post. `platform` is the one that the file or the user states, if any."""
+    host, linked_id = _linked(url)
+    rounded = _is_rounded(id_)
+    # A row's link may be to something that the post shares, so the id has to agree with it.
+    if host and (not id_ or id_ in url or (rounded and linked_id[:14] == id_[:14])):
+        platform = platform or host
+        if linked_id and platform == host and (not id_ or rounded or id_ == linked_id):
+            return _sound(platform, linked_id, url)
+    platform = platform or _platform_of(id_, time)
+    if platform == "reddit" and host != platform:
+        url = ""
+    unique = len(id_) >= (15 if id_.isdigit() else 20) or (platform == "reddit" and len(id_) >= 5)
+    if not id_ or (unique and not rounded):
+        return _sound(platform, id_, url)
+    # It may be a row number, and name another post in the next file.
+    content = f"{time}\0{text[:_OPENING]}" if time and not rounded else f"{time}\0{text}"
+    return Identity(
+        platform, f"{id_}~{hashlib.sha256(content.encode()).hexdigest()[:12]}", url or None
+    )
+
+
+def _sound(platform: str, id_: str, url: str) -> Identity:
+    if platform == x.PLATFORM and id_.isdigit():
+        url = f"https://x.com/i/status/{id_}"  # X's usual link names the author.
+    return Identity(platform, id_, url or None)
+
+
+def _linked(url: str) -> tuple[str | None, str]:
+    """Return the platform that a link is to, and the id of the post there."""
+    if not (url and (host := _HOST.match(url))):
+        return None, ""
+    platform = _ALIASES.get(host[1], host[1])
+    path = re.search(_POST_PATHS[platform], url)
+    return platform, path[path.lastindex or 0] if path else ""
+
+
+def _is_rounded(id_: str) -> bool:
+    """Spreadsheets keep 15 digits. A true id that ends in zeros mostly does in binary too."""
+    if not (15 < len(id_) < 25 and id_.endswith("0") and id_.isdecimal()) or id_[15:].strip("0"):
+        return False
+    return id_.endswith("0" * 9) or int(id_) % 4096 != 0
+
+
+def _platform_of(id_: str, time: datetime | None) -> str:
+    """A tweet's id holds its time, which no other id matches by chance."""
+    if id_.startswith("at://"):
+        return "bluesky"
+    if time and id_.isascii() and id_.isdigit() and 17 <= len(id_) <= 19:
+        return x.PLATFORM if abs(x._time_in(id_) - time) < timedelta(days=2) else UNKNOWN_PLATFORM
+    return UNKNOWN_PLATFORM
