@@ -36,7 +36,7 @@ def test_like_posts_become_a_narrative_that_is_described(any_store):
     write(any_store, *clots, *chips, *several("pair", 2), coverage=[coverage(0, 8)])
     track(any_store)
 
-    assert groups(any_store) == [ids(chips), ids(clots)]
+    assert groups(any_store) == [ids(clots), ids(chips)]
     first, second = narratives(any_store, Query())
     assert (first.posts, first.reposts, first.authors, second.posts) == (5, 1, 3, 3)
     assert (first.first_seen, first.last_seen) == (at(1), at(6))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from lifelines.datasets import load_leukemia
 
+from benchmarks.survival import comparisons
 from tests.analysis.claims import saying, track
 from tests.making import analysis, at, coverage, post, write
 from tocsin.analysis.survival import Design, Event, Studies, Subjects
@@ -14,7 +15,7 @@ from tocsin.storage.store import Query
 
 
 def test_the_leukaemia_trial_gives_its_published_figures():
-    """Freireich's 6-MP trial, as in Kleinbaum and Klein's Survival Analysis, chapters 2 and 3."""
+    """Freireich and co-authors' 6-MP trial (1963), the usual textbook example."""
     trial = load_leukemia()
     placebo, treated = (
         Sample(arm["t"].to_numpy(float), arm["status"].to_numpy(bool))
@@ -144,6 +145,10 @@ def test_a_planted_hazard_ratio_is_recovered_from_posts(store):
     result = study(store, split="doubt", authors=2)
     assert result.comparison.hazard_ratio == pytest.approx(2, rel=0.15)
     assert result.finding.startswith("The event comes sooner in the high group")
+
+
+def test_with_no_effect_about_one_study_in_twenty_is_significant():
+    assert 2 <= sum(one.p < 0.05 for one in comparisons(ratio=1, runs=120)) <= 12
 
 
 def test_the_default_silence_suits_the_time_listened(store):

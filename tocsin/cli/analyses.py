@@ -112,7 +112,7 @@ def narratives(
         print_narrative(detail, as_json=as_json)
     else:
         raise ConfigError(f"No matching post is in a narrative {id_!r}: see tocsin narratives.")
-    if chart:
+    if chart and found:
         _write(narratives_chart(found), chart)
 
 
