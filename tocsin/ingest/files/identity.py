@@ -58,7 +58,7 @@ def identify(
     id_: str, url: str, platform: str | None, time: datetime | None, text: str
 ) -> Identity:
     """Name a row's post. `platform` is the one that the file or the user states, if any."""
-    host, linked_id = _linked(url)
+    host, linked_id = linked(url)
     rounded = _is_rounded(id_)
     # A row's link may be to something that the post shares, so the id has to agree with it.
     if host and (not id_ or id_ in url or (rounded and linked_id[:14] == id_[:14])):
@@ -84,7 +84,7 @@ def _sound(platform: str, id_: str, url: str) -> Identity:
     return Identity(platform, id_, url or None)
 
 
-def _linked(url: str) -> tuple[str | None, str]:
+def linked(url: str) -> tuple[str | None, str]:
     """Return the platform that a link is to, and the id of the post there."""
     if not (url and (host := _HOST.match(url))):
         return None, ""
@@ -105,5 +105,5 @@ def _platform_of(id_: str, time: datetime | None) -> str:
     if id_.startswith("at://"):
         return "bluesky"
     if time and id_.isascii() and id_.isdigit() and 17 <= len(id_) <= 19:
-        return x.PLATFORM if abs(x._time_in(id_) - time) < timedelta(days=2) else UNKNOWN_PLATFORM
+        return x.PLATFORM if abs(x.time_in(id_) - time) < timedelta(days=2) else UNKNOWN_PLATFORM
     return UNKNOWN_PLATFORM

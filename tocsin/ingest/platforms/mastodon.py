@@ -41,24 +41,27 @@ class _Status(Struct):
 
 
 def events_of(record: dict[str, Any], seen_at: datetime) -> list[Event]:
+    """Return the one post that a status is."""
+    return [post_of(record, seen_at)]
+
+
+def post_of(record: dict[str, Any], seen_at: datetime) -> Post:
     """Return a status as a post, under its `uri`: its `id` differs from server to server."""
     status = shaped(record, _Status, "a Mastodon status")
     shown = status.reblog or status
-    return [
-        Post(
-            id=status.uri,
-            platform=PLATFORM,
-            created_at=in_utc(status.created_at),
-            seen_at=seen_at,
-            text="\n\n".join(filter(None, (shown.spoiler_text, _text_of(shown.content)))),
-            lang=shown.language,
-            author=_address(status),
-            url=status.url,
-            hashtags=tuple(tag.name for tag in shown.tags or ()),
-            repost_of=status.reblog.uri if status.reblog else None,
-            edited_at=in_utc(shown.edited_at) if shown.edited_at else None,
-        )
-    ]
+    return Post(
+        id=status.uri,
+        platform=PLATFORM,
+        created_at=in_utc(status.created_at),
+        seen_at=seen_at,
+        text="\n\n".join(filter(None, (shown.spoiler_text, _text_of(shown.content)))),
+        lang=shown.language,
+        author=_address(status),
+        url=status.url,
+        hashtags=tuple(tag.name for tag in shown.tags or ()),
+        repost_of=status.reblog.uri if status.reblog else None,
+        edited_at=in_utc(shown.edited_at) if shown.edited_at else None,
+    )
 
 
 def _text_of(content: str) -> str:

@@ -113,7 +113,7 @@ def _post(
     text = whole or tweet.full_text
     if text is None:
         raise InputError("the post has no text")
-    created_at = in_utc(tweet.created_at) if tweet.created_at else _time_in(tweet.id)
+    created_at = in_utc(tweet.created_at) if tweet.created_at else time_in(tweet.id)
     name = tweet.author.username if tweet.author else names.get(tweet.author_id)
     return Post(
         id=tweet.first_id,
@@ -130,7 +130,7 @@ def _post(
     )
 
 
-def _time_in(id_: str) -> datetime:
+def time_in(id_: str) -> datetime:
     """Return the time that an id holds: X sends `created_at` only to those who ask for it."""
     if not (id_.isascii() and id_.isdigit() and 17 <= len(id_) <= 19):
         raise InputError("the post has no created_at")
