@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tocsin.ingest.pseudonyms import Pseudonyms
     from tocsin.records import Analyser
     from tocsin.storage.store import Store
+    from tocsin.stream.kafka import Kafka
 
 
 class Parts:
@@ -22,6 +23,8 @@ class Parts:
     def with_flags(self, **flags: object) -> "Parts":
         """Return the parts with some top-level settings overridden; None leaves one as it is."""
         given = {name: value for name, value in flags.items() if value is not None}
+        if "model" in given:  # Triton serves the model that it was started on, and no other.
+            given["triton"] = self.settings.triton.model_copy(update={"address": None})
         return Parts(self.settings.model_copy(update=given))
 
     @cached_property
@@ -37,10 +40,21 @@ class Parts:
 
     @cached_property
     def analyser(self) -> "Analyser":
-        """The models, in this process."""
+        """Triton where it is set up, and otherwise the models in this process."""
+        if self.settings.triton.address:
+            from tocsin.inference.triton.client import TritonAnalyser
+
+            return TritonAnalyser(self.settings.triton)
         from tocsin.inference.analyser import LocalAnalyser
 
         return LocalAnalyser(self.settings.model)
+
+    @cached_property
+    def kafka(self) -> "Kafka":
+        """The cluster's queue."""
+        from tocsin.stream.kafka import Kafka
+
+        return Kafka(self.settings.kafka)
 
     @cached_property
     def pseudonyms(self) -> "Pseudonyms":
@@ -48,6 +62,11 @@ class Parts:
         from tocsin.ingest.pseudonyms import Pseudonyms, folder_key
 
         key = self.settings.pseudonym_key
+        if not key and self.settings.kafka.brokers:
+            raise ConfigError(
+                "Every process in a cluster must make the same pseudonyms: set "
+                "TOCSIN_PSEUDONYM_KEY to a secret of 16 characters or more, and keep it."
+            )
         pseudonyms = Pseudonyms(key.get_secret_value() if key else folder_key(self.settings.data))
         fingerprint = f'"{pseudonyms.fingerprint}"'.encode()
         self.store.swap_state("pseudonyms", "fingerprint", fingerprint, None)
