@@ -24,8 +24,9 @@ class OpenSearch(process.Server):
     """One node, at `url`, with everything that it writes in `folder`."""
 
     def __init__(self, folder, jvm_options=process.JVM_OPTIONS):
-        prefix = process.installed(f"opensearch-{VERSION}", _install)
+        prefix = process.conda_package("opensearch", VERSION)
         home = prefix / "libexec/opensearch"
+        (home / "plugins").mkdir(exist_ok=True)
         http_port, transport_port = process.free_ports(2)
         self.url = f"http://{process.LOOPBACK}:{http_port}"
         shutil.copytree(home / "config", folder / "config")
@@ -47,7 +48,7 @@ class OpenSearch(process.Server):
         super().__init__(
             "OpenSearch",
             [home / "bin/opensearch"],
-            ready=self._is_ready,
+            ready=lambda: process.answers(f"{self.url}/_cluster/health?wait_for_status=yellow"),
             log=folder / "output.log",
             env={
                 "PATH": os.defpath,
@@ -58,21 +59,6 @@ class OpenSearch(process.Server):
             cwd=folder,
             **user,
         )
-
-    def _is_ready(self):
-        try:
-            health = f"{self.url}/_cluster/health?wait_for_status=yellow&timeout=2s"
-            return httpx.get(health, trust_env=False).is_success
-        except httpx.TransportError:
-            return False
-
-
-def _install(folder):
-    micromamba = process.program("micromamba", "install OpenSearch")
-    process.run_installer(
-        micromamba, "create", "-y", "-p", folder, "-c", "conda-forge", f"opensearch={VERSION}"
-    )
-    (folder / "libexec/opensearch/plugins").mkdir(exist_ok=True)
 
 
 def _jvm_options(home, own):

@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import httpx
 import platformdirs
 import pytest
 
@@ -51,6 +52,25 @@ def installed(name, install):
             install(folder)
             (folder / ".complete").touch()
     return folder
+
+
+def conda_package(name, version):
+    """Return the prefix in which a program from conda-forge is installed."""
+
+    def install(folder):
+        micromamba = program("micromamba", f"install {name}")
+        package = f"{name}={version}"
+        run_installer(micromamba, "create", "-y", "-p", folder, "-c", "conda-forge", package)
+
+    return installed(f"{name}-{version}", install)
+
+
+def answers(url):
+    """Say whether a request to an address succeeds."""
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
 
 
 def free_ports(count):

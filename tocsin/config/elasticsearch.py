@@ -25,7 +25,7 @@ class ElasticsearchSettings(Section):
 
     url: _Address | None = None
     """The server's address. With it set, posts are stored there and not in SQLite."""
-    index: str = Field(default="tocsin", pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")
+    index: str = Field(default="tocsin", pattern=r"^[a-z0-9][a-z0-9_-]{0,23}$")
     """What the names of the indices start with: posts are in tocsin-posts."""
     shards: int = Field(default=1, ge=1, le=1024)
     """The posts index's primary shards, fixed when it is created. Allow one for each 50 GB."""

@@ -113,14 +113,15 @@ def test_an_index_that_is_not_ours_to_read_is_left_alone(elasticsearch_url, mapp
             write(store, post())
 
 
-def test_a_deleted_index_is_not_made_again_with_guessed_types(elasticsearch_url):
+def test_a_deleted_index_is_not_made_again_with_guessed_types(elasticsearch_url, monkeypatch):
+    monkeypatch.setattr(index, "RETRY_SECONDS", ())
     with (
         fresh_indices(elasticsearch_url) as settings,
         closing(ElasticsearchStore(settings)) as store,
     ):
         store.put_states("kind", {"key": b"1"})
         store.connection.request("DELETE", f"/{settings.index}-state-v1")
-        with pytest.raises(StoreError, match="index_not_found"):
+        with pytest.raises(UnavailableError, match="index_not_found"):
             store.put_states("kind", {"key": b"2"})
 
 

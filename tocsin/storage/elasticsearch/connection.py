@@ -19,6 +19,9 @@ Json = dict[str, Any]
 TIMEOUT_SECONDS = 60
 CONNECTIONS = 16
 
+# An index is missing or closed while a cluster starts, and while a snapshot is being restored.
+_PASSING = ("cluster_block", "index_not_found", "index_closed")
+
 
 class _Serializer(elastic_transport.JsonSerializer):
     """Knows Tocsin's records, and is several times faster than the standard library."""
@@ -115,7 +118,7 @@ class Connection:
 
 def is_passing(status: int, error: Json | str | None) -> bool:
     """Say whether a refusal is the server's state for now, and no fault of the request."""
-    return status in (408, 429) or status >= 500 or reason_of(error).startswith("cluster_block")
+    return status in (408, 429) or status >= 500 or reason_of(error).startswith(_PASSING)
 
 
 def reason_of(error: Json | str | None) -> str:

@@ -99,8 +99,7 @@ class Index:
             answer = self.request("POST", "_mget", body, _source_includes=",".join(fields))
             for name, hit in zip(page, answer["docs"], strict=True):
                 if error := hit.get("error"):
-                    gone = error.get("type") == "index_not_found_exception"
-                    raise self._connection.failure(404 if gone else 503, error)
+                    raise self._connection.failure(503, error)
                 if hit["found"]:
                     found[name] = hit
         return found

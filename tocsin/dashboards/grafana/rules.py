@@ -1,0 +1,58 @@
+"""Grafana's alert rules, which pass Tocsin's alerts on to its contact points."""
+
+from datetime import timedelta
+from typing import Any, Literal
+
+from grafana_foundation_sdk.builders import alerting, expr
+from grafana_foundation_sdk.models.alerting import RelativeTimeRange
+
+from tocsin.dashboards.grafana.boards import OPEN_ALERTS
+from tocsin.dashboards.grafana.queries import EXPRESSIONS, Sources, commonest, formula
+
+LOOK_BACK = timedelta(days=7)
+"""An episode that is older, as in a replayed archive, alerts nobody."""
+MONITOR_SILENT_AFTER = timedelta(minutes=5)
+
+
+def rules(sources: Sources, page: str) -> list[alerting.Rule]:
+    """Return a rule that fires for each open episode, and one for when none could be raised."""
+    episodes = sources.results.series(
+        OPEN_ALERTS, commonest("alert", 100), commonest("title", 1, "3"), interval="1d"
+    )
+    heartbeat = sources.results.series("type:monitor", interval="1m", zeros=True)
+    return [
+        _rule(sources, "Tocsin has an open alert", episodes, LOOK_BACK, "$B > 0", no_data="OK")
+        .uid(f"{sources.name}-open-alert")
+        .annotations(
+            {
+                "summary": "{{ $labels.title }}",
+                "description": f"The evidence: {page}/alerts/{{{{ $labels.alert }}}}",
+            }
+        ),
+        _rule(sources, "Tocsin's monitor has stopped", heartbeat, MONITOR_SILENT_AFTER, "$B == 0")
+        .uid(f"{sources.name}-no-monitor")
+        .annotations({"summary": "No alert can be raised until tocsin monitor runs again."}),
+    ]
+
+
+def _rule(
+    sources: Sources,
+    title: str,
+    query: Any,
+    period: timedelta,
+    condition: str,
+    no_data: Literal["OK", "Alerting"] = "Alerting",
+) -> alerting.Rule:
+    summed = expr.TypeReduce().ref_id("B").datasource(EXPRESSIONS).expression("A").reducer("sum")
+    recently = RelativeTimeRange(int(period.total_seconds()), 0)
+    steps = [
+        alerting.Query(made.ref_id)
+        .datasource_uid(made.datasource.uid)
+        .relative_time_range(recently)
+        .model(step)
+        for step in (query, summed, formula("C", condition))
+        for made in [step.build()]
+    ]
+    rule = alerting.Rule(title).folder_uid(sources.name).rule_group(sources.name).org_id(1)
+    rule.queries(steps).condition("C").for_val("0s")
+    return rule.no_data_state(no_data).exec_err_state("Error")
