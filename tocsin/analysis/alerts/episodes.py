@@ -1,5 +1,6 @@
 """Episodes, and analysts' verdicts on them. Neither record holds any of a post's text."""
 
+import hashlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from tocsin.config.alerts import Kind
 from tocsin.errors import ConfigError
 from tocsin.storage.entries import Field
 from tocsin.storage.store import Query, Store
@@ -15,8 +17,6 @@ from tocsin.taxonomy import title_of
 EPISODES = "episode"
 VERDICTS = "verdict"
 MAX_REASON_LENGTH = 1000
-
-Kind = Literal["share", "volume", "threshold", "silence"]
 
 
 class Signal(Struct, frozen=True, kw_only=True):
@@ -33,7 +33,7 @@ class Signal(Struct, frozen=True, kw_only=True):
     expected: float = 0.0
     """The posts that usual times would have given; under a threshold rule, the limit."""
     total: int = 0
-    """All the slice's posts, with the technique or not."""
+    """All the slice's posts, with the technique or not; 0 under a volume rule."""
 
     @property
     def query(self) -> Query:
@@ -75,10 +75,10 @@ class Episode(Struct, frozen=True, kw_only=True):
         lead = self.lead
         if self.kind == "silence":
             return f"{lead.series} has gone silent"
-        subject = title_of(lead.technique) if lead.technique else "Volume"
-        verb = "is over its limit" if self.kind == "threshold" else "is surging"
+        subject = title_of(lead.technique).lower() if lead.technique else "posts"
+        what = f"{'Limit passed for' if self.kind == 'threshold' else 'Surge in'} {subject}"
         where = ", ".join(f"{name} {' or '.join(values)}" for name, values in slice_of(lead.among))
-        return f"{subject} {verb} ({where})" if where else f"{subject} {verb}"
+        return f"{what} ({where})" if where else what
 
     @property
     def summary(self) -> str:
@@ -86,7 +86,8 @@ class Episode(Struct, frozen=True, kw_only=True):
         lead = self.lead
         since = f"{lead.since:%Y-%m-%d %H:%M} UTC"
         if self.kind == "silence":
-            return f"Nothing was heard from {since} to {lead.until:%Y-%m-%d %H:%M} UTC."
+            ended = f", until {self.closed_at:%Y-%m-%d %H:%M} UTC" if self.closed_at else ""
+            return f"Nothing was heard after {since}{ended}."
         hours = round((lead.until - lead.since).total_seconds() / 3600)
         period = f"in the {f'{hours} hours' if hours > 1 else 'hour'} from {since}"
         if self.kind == "threshold":
@@ -126,6 +127,12 @@ def slice_of(among: Query) -> list[tuple[str, tuple[str, ...]]]:
     return [*parts, ("words", (among.words,))] if among.words else parts
 
 
+def episode_id(rule: str, signal: Signal) -> str:
+    """Name an episode by how it began, so that every run and every store names it alike."""
+    beginning = f"{rule}\0{signal.series}\0{signal.since.timestamp()}"
+    return hashlib.sha256(beginning.encode()).hexdigest()[:10]
+
+
 def stored_episodes(store: Store) -> list[Episode]:
     """Return every episode, newest first."""
     episodes = [_episode(state.value) for state in store.states(EPISODES).values()]
@@ -150,32 +157,32 @@ def list_alerts(
     ]
 
 
-def find_alert(store: Store, episode_id: str) -> Alert:
+def find_alert(store: Store, id_: str) -> Alert:
     """Return one episode with its verdict; a `ConfigError` if there is none."""
-    state = store.state(EPISODES, episode_id) if episode_id.isalnum() else None
+    state = store.state(EPISODES, id_) if id_.isalnum() else None
     if state is None:
-        raise ConfigError(f"There is no alert {episode_id!r}: see tocsin alerts list.")
-    verdict = store.state(VERDICTS, episode_id)
+        raise ConfigError(f"There is no alert {id_!r}: see tocsin alerts list.")
+    verdict = store.state(VERDICTS, id_)
     return Alert(_episode(state.value), _verdict(verdict.value) if verdict else None)
 
 
-def acknowledge(store: Store, episode_id: str) -> None:
+def acknowledge(store: Store, id_: str) -> None:
     """Record that someone has seen an alert and takes it to be real."""
-    _judge(store, episode_id, Verdict(status="acknowledged", at=datetime.now(UTC)))
+    _judge(store, id_, Verdict(status="acknowledged", at=datetime.now(UTC)))
 
 
-def dismiss(store: Store, episode_id: str, reason: str) -> None:
+def dismiss(store: Store, id_: str, reason: str) -> None:
     """Record that an alert needs no action, and why."""
     if not 0 < len(reason := reason.strip()) <= MAX_REASON_LENGTH:
         raise ConfigError(
             f"Give a reason for dismissing it, in 1 to {MAX_REASON_LENGTH:,} characters."
         )
-    _judge(store, episode_id, Verdict(status="dismissed", reason=reason, at=datetime.now(UTC)))
+    _judge(store, id_, Verdict(status="dismissed", reason=reason, at=datetime.now(UTC)))
 
 
-def _judge(store: Store, episode_id: str, verdict: Verdict) -> None:
-    find_alert(store, episode_id)
-    store.put_states(VERDICTS, {episode_id: msgspec.json.encode(verdict)})
+def _judge(store: Store, id_: str, verdict: Verdict) -> None:
+    find_alert(store, id_)
+    store.put_states(VERDICTS, {id_: msgspec.json.encode(verdict)})
 
 
 _episode = msgspec.json.Decoder(Episode).decode

@@ -10,13 +10,13 @@ import numpy as np
 
 from tocsin.analysis import coverage
 from tocsin.analysis.alerts.episodes import Episode
+from tocsin.analysis.alerts.series import HOUR
 from tocsin.analysis.periods import span_of
 from tocsin.analysis.trends import Values
 from tocsin.storage.entries import Entry
 from tocsin.storage.store import Query, Store
 from tocsin.words import words_of
 
-HOUR = timedelta(hours=1)
 SAMPLE = 1000
 BEFORE, AFTER = timedelta(hours=48), timedelta(hours=12)
 SHOWN = 8

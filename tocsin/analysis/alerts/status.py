@@ -1,14 +1,13 @@
 """Whether an alert could be raised now: how far the rules have got, and which sources are heard."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
+from tocsin.config.alerts import SILENT_AFTER
 from tocsin.storage.store import Store
-
-SILENT_AFTER = timedelta(minutes=15)
 
 _PLACE = "alerts", "status"
 
@@ -28,7 +27,7 @@ class Readiness(Struct, frozen=True, kw_only=True):
         if self.ready:
             return None
         if not self.series:
-            return f"The rule '{self.rule}' has nothing to watch yet: no hour that it covers has closed."
+            return f"The rule '{self.rule}' has nothing to watch: no closed hour has its posts."
         hours = f"{self.hours_left} more hour{'s' * (self.hours_left != 1)}"
         return f"The rule '{self.rule}' is learning what is usual: it needs {hours} of posts."
 
