@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 MAX_TEXT_LENGTH = 100_000
 """The longest post that is taken in, in code points."""
@@ -99,6 +100,10 @@ class Reject(Struct, frozen=True, kw_only=True, tag="reject"):
     def name(self) -> str:
         """What makes this the same reject when its source is read again."""
         return hashlib.sha256(f"{self.source}\0{self.where}\0{self.raw}".encode()).hexdigest()[:32]
+
+    def erased(self) -> "Reject":
+        """Return what is kept of this reject once its content has been forgotten."""
+        return replace(self, raw="", reason="it was forgotten")
 
 
 class Cursor(Struct, frozen=True, kw_only=True, tag="cursor"):

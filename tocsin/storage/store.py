@@ -172,6 +172,9 @@ class Store(Protocol):
     def rejects(self, *, limit: int) -> tuple[list[Reject], int]:
         """Return the latest rejected records, and how many there are in all."""
 
+    def erase_rejects(self, rejects: Sequence[Reject]) -> None:
+        """Keep each reject's `erased()` form under its old name, so a replay cannot restore it."""
+
     def state(self, kind: str, key: str) -> State | None:
         """Return one state record."""
 
