@@ -38,7 +38,7 @@ class Series:
 
 @dataclass(frozen=True, kw_only=True)
 class Chart:
-    """Series over time, in buckets of `step` that start at `x`; with no step, over plain numbers."""
+    """Series in buckets of `step` that start at `x`; with no step, over plain numbers."""
 
     title: str
     x: Sequence[datetime] | Sequence[float]

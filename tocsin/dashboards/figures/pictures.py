@@ -1,6 +1,6 @@
 """Figures as pictures, for a report that must print and open anywhere."""
 
-import warnings
+import threading
 from io import BytesIO
 from typing import Any
 
@@ -20,11 +20,12 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "ytick.left": False,
 }
+_drawing = threading.Lock()  # The style is global.
 
 
 def picture_of(chart: Chart) -> bytes:
     """Return a chart as a PNG as wide as a printed page."""
-    with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with _drawing, rc_context(_STYLE):
         figure = Figure(figsize=(6.8, 2.5), dpi=170, layout="constrained")
         axes = figure.subplots()
         _draw_series(axes, chart)

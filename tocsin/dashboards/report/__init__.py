@@ -1,0 +1,1 @@
+"""The report: `content` says it once, and `formats` lays it out."""
