@@ -110,7 +110,7 @@ def test_one_bad_post_does_not_cost_its_page():
 
 def test_a_status_is_plain_text_with_its_warning_first():
     content = (
-        '<p>1 &lt;b&gt; &amp;amp;<br />see <a href="https://a.example/long"><span class="invisible">'
+        '<p>1 &lt;b&gt; &amp;amp;<br />see <a href="https://a.example/"><span class="invisible">'
         'https://</span>a.example/long</a></p><p><a href="#">#<span>Flu</span></a></p>'
     )
     own = status(1, "", content=content, spoiler_text="Health", account={"acct": "local"})

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tocsin.cli import alerts
 from tocsin.cli.options import ModelName, parts_from, takes
 from tocsin.cli.output import progress_bars, say
 from tocsin.cli.serve import Host, Port, listening_on, serve_page
@@ -30,7 +31,7 @@ class SourceName(StrEnum):
 TermTexts = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[TERM]...",
+        metavar="TERM",
         help="Words, 'phrases' and '#hashtags'; after --, a -term excludes. None: the config's.",
     ),
 ]
@@ -97,6 +98,7 @@ def watch(
     parts = listening_on(parts.with_flags(model=model), host, port)
     terms = terms_to_watch(parts, texts)
     sources = live_sources(parts, terms, source)
+    alerts.check(parts)
     monitor = parts.monitor(notify=True)
     tally = Tally()
 

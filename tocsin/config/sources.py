@@ -33,7 +33,9 @@ class BlueskySettings(Section):
 
     enabled: bool = True
     """Whether to listen to Bluesky. It needs no account."""
-    hosts: tuple[WebsocketUrl, ...] = Field(tuple(map(WebsocketUrl, _JETSTREAMS)), min_length=1)
+    hosts: tuple[WebsocketUrl, ...] = Field(
+        default=tuple(map(WebsocketUrl, _JETSTREAMS)), min_length=1
+    )
     """Jetstream servers, tried in turn. A path under /xrpc means version 2; any other, 1."""
 
 
@@ -58,7 +60,7 @@ class MastodonSettings(Section):
     token: Token | None = None
     """A user's token with the scope read:statuses. With one, posts are streamed too."""
     poll_every: Duration = timedelta(seconds=15)
-    """How often to read each hashtag's timeline."""
+    """The pause between one reading of the hashtags' timelines and the next."""
 
 
 class SourceSettings(Section):

@@ -34,6 +34,7 @@ def test_posts_deletions_and_bad_frames_arrive_in_order(jetstream, listen):
     reading = listen()
     first = jetstream.post("measles")
     jetstream.add({"raw": "{not json", "time_us": jetstream.time_us()})
+    jetstream.add({"raw": '{"$type": "error", "error": "ConsumerTooSlow"}', "time_us": 0})
     jetstream.delete(first)
     jetstream.close_account("did:plc:gone", "deleted")
     reading.until(lambda: len(reading.of(Deletion)) == 2)

@@ -14,7 +14,8 @@ def listen(read, mastodon):
     def listen(position=None, connects=True, poll_every="0.05s", **options):
         table = {"server": mastodon.url, "poll_every": poll_every}
         reading = read(position, mastodon=table, **options)
-        reading.until(lambda: reading.covered) if connects else None
+        if connects:
+            reading.until(lambda: reading.covered)
         return reading
 
     return listen
@@ -81,6 +82,15 @@ def test_the_stream_brings_posts_edits_and_deletions(mastodon, stream):
     assert reading.posts[status["uri"]].text == "It is not"
     assert reading.of(Deletion)[0].id == status["uri"]
     assert "$.uri" in reading.of(Reject)[0].reason
+
+
+def test_time_asleep_is_not_taken_as_heard(stream, monkeypatch):
+    reading = stream()
+    reading.until(lambda: reading.covered)
+    hour = timedelta(hours=1)
+    monkeypatch.setattr("tocsin.ingest.live.mastodon.source.now", lambda: datetime.now(UTC) + hour)
+    reading.until(lambda: len(reading.covered) == 2)
+    assert reading.covered[1][0] - reading.covered[0][1] >= hour
 
 
 def test_a_deletion_finds_its_post_after_a_restart(mastodon, stream):

@@ -23,7 +23,8 @@ def listen(read, x_api, monkeypatch):
 
     def listen(position=None, x=(), connects=True, **options):
         reading = read(position, x={"url": x_api.url, **dict(x)}, **options)
-        reading.until(lambda: reading.covered) if connects else None
+        if connects:
+            reading.until(lambda: reading.covered)
         return reading
 
     return listen
@@ -91,6 +92,15 @@ def test_search_fills_the_gap_after_a_lost_stream(x_api, listen, fault):
     reading.until_posts(missed)
     last = reading.posts[missed[-1]].created_at
     reading.until(lambda: len(reading.covered) == 1 and reading.covered[0][1] > last)
+
+
+def test_time_asleep_is_searched_and_not_taken_as_heard(x_api, listen, monkeypatch):
+    reading = listen()
+    hour = timedelta(hours=1)
+    x_api.faults[SEARCH] = [({}, 403)]
+    monkeypatch.setattr("tocsin.ingest.live.x.source.now", lambda: datetime.now(UTC) + hour)
+    reading.until(lambda: x_api.calls_to(SEARCH) and len(reading.covered) == 2)
+    assert reading.covered[1][0] - reading.covered[0][1] >= hour
 
 
 def test_a_long_absence_is_searched_only_so_far_back(x_api, listen):

@@ -60,6 +60,7 @@ class Mastodon(LiveSource[_Place]):
         self._settings = settings
         token = settings.token.get_secret_value() if settings.token else None
         self._api = Api(str(settings.server), token, network)
+        self._stall = timedelta(seconds=network.stall_seconds)
         self._followed = Followed(store, self._api.host)
 
     async def check(self) -> str:
@@ -85,6 +86,7 @@ class Mastodon(LiveSource[_Place]):
         url = await persist(self._api.streaming_url)
         await persist(self._followed.load)
         log.info("Listening to Mastodon at %s.", self._api.host)
+        await self._page_through()  # First, or the stream's coverage would close the hours missed.
         async with asyncio.TaskGroup() as group:
             group.create_task(self._poll())
             group.create_task(self._look_again())
@@ -93,13 +95,16 @@ class Mastodon(LiveSource[_Place]):
 
     async def _poll(self) -> None:
         while True:
-            began = now()
-            for tag in self._tags:
-                while await persist(partial(self._turn_page, tag)):
-                    pass
-            self._cover(self._place.polled or began, began)
-            self._place.polled = began
-            await asyncio.sleep((began + self._settings.poll_every - now()).total_seconds())
+            await asyncio.sleep(self._settings.poll_every.total_seconds())
+            await self._page_through()
+
+    async def _page_through(self) -> None:
+        began = now()
+        for tag in self._tags:
+            while await persist(partial(self._turn_page, tag)):
+                pass
+        self._cover(self._place.polled or began, began)
+        self._place.polled = began
 
     async def _turn_page(self, tag: str) -> bool:
         """Take in a hashtag's next page, and say whether there may be another."""
@@ -123,7 +128,9 @@ class Mastodon(LiveSource[_Place]):
                     await self._take_frame(record_of(frame))
                 except InputError as error:
                     await self._reject(frame, error)
-                self._cover(heard, heard := now())
+                before, heard = heard, now()
+                if heard - before < self._stall:  # Longer, and this machine was asleep.
+                    self._cover(before, heard)
 
     async def _take_frame(self, frame: dict[str, Any]) -> None:
         match frame:

@@ -54,6 +54,7 @@ class X(LiveSource[_Place]):
         self._api = Api(str(settings.url), settings.token.get_secret_value(), network)
         self._queries = queries_of(terms)
         self._store = store
+        self._stall = timedelta(seconds=network.stall_seconds)
         self._connected = False
 
     async def check(self) -> str:
@@ -96,10 +97,11 @@ class X(LiveSource[_Place]):
                     raise UnavailableError("X is closing the stream.")
         if not self._connected:
             log.info("Listening to X at %s.", host_of(self._api.url))
-            if place.heard:
-                place.gaps.append((place.heard - DELIVERY_DELAY, time))
-        elif place.heard:
+        # A connection may seem to outlast a sleeping laptop, but what X sent meanwhile is lost.
+        if place.heard and self._connected and time - place.heard < self._stall:
             self._cover(place.heard, time)
+        elif place.heard:
+            place.gaps.append((place.heard - DELIVERY_DELAY, time))
         self._connected, place.heard = True, time
         self._keep_to_cap()
 
