@@ -16,6 +16,8 @@ from tocsin.storage.store import Query
 from tocsin.stream.kafka import Kafka, reached
 from tocsin.stream.producer import produce
 
+POSTS = int(os.environ.get("TEST_POSTS", 240))
+
 
 class Process(Server):
     """One of Tocsin's cluster processes, which is ready once its health endpoint answers."""

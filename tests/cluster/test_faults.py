@@ -1,12 +1,12 @@
 """Whatever fails while posts flow, every post is stored once. TEST_POSTS sets how many flow."""
 
 import json
-import os
 import threading
 from contextlib import closing, contextmanager
 
 import pytest
 
+from tests.cluster.rig import POSTS
 from tests.making import at, coverage, deletion, post
 from tests.servers.opensearch import fresh_indices, use_elasticsearch
 from tests.servers.process import wait_for
@@ -17,7 +17,6 @@ from tocsin.stream.kafka import Record
 
 pytestmark = pytest.mark.cluster
 
-POSTS = int(os.environ.get("TEST_POSTS", 240))
 DISTINCT_TEXTS = 120
 """Spread through the stream, so that Triton is needed throughout without being what is tested."""
 
@@ -187,7 +186,7 @@ def test_a_post_deleted_midway_stays_deleted_after_reprocessing(rig, tocsin):
         send_more()
     worker.stop()
     rig.send(post("late"))
-    tocsin("worker", "--reprocess-from", "1h")
+    assert f"{POSTS + 3:,} records" in tocsin("worker", "--reprocess-from", "1h").stderr
     keys = {entry.post.key for entry in rig.entries(POSTS)}
     assert len(keys) == POSTS
     assert "test:late" in keys

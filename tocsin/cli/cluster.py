@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from tocsin.cli import alerts
 from tocsin.cli.options import AsJson, ModelName, parts_from, takes
 from tocsin.cli.output import print_rows, say
 from tocsin.cli.watch import SourceNames, TermTexts, live_sources, terms_to_watch
@@ -92,12 +94,11 @@ def worker(
             since = datetime.now(UTC) - age if age else parse_time(reprocess_from, parts.store)
         kafka.create_topics(parts.settings.retention)
         one = Worker(kafka, parts.analyser, parts.store)
-        _run(
-            parts,
-            lambda: one.reprocess(since) if since else one.run(drain=drain),
-            kafka=kafka.topics,
-            model=parts.analyser.versions,
-        )
+        job = partial(one.reprocess, since) if since else partial(one.run, drain=drain)
+        ended = _run(parts, job, kafka=kafka.topics, model=parts.analyser.versions)
+    say(f"Went through {one.records:,} records.")
+    if (drain or since) and not ended:
+        raise typer.Exit(130)
 
 
 @app.command()
@@ -107,13 +108,14 @@ def monitor(parts: Parts) -> None:
     from tocsin.cli.running import keep_watch
     from tocsin.stream import metrics
 
+    alerts.check(parts)
     one = parts.monitor(notify=True)
     metrics.LEADING.set_function(lambda: one.leading)
     _run(parts, lambda: keep_watch(one))
 
 
-def _run(parts: Parts, job: "Callable[[], Job]", **probes: Callable[[], object]) -> None:
-    """Run a process's job beside its metrics. Being told to stop is no failure."""
+def _run(parts: Parts, job: "Callable[[], Job]", **probes: Callable[[], object]) -> bool:
+    """Run a process's job beside its metrics; say whether it ended, rather than being stopped."""
     from tocsin.cli.running import run_together
     from tocsin.stream import metrics
 
@@ -121,6 +123,8 @@ def _run(parts: Parts, job: "Callable[[], Job]", **probes: Callable[[], object])
     probes["store"] = lambda: store.state("lease", "monitor")
     with suppress(KeyboardInterrupt), metrics.serving(parts.settings.metrics, probes):
         run_together(job())
+        return True
+    return False
 
 
 def _serving(help_: str) -> typer.models.OptionInfo:

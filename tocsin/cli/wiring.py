@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from tocsin.storage.store import Store
     from tocsin.stream.kafka import Kafka
 
+FINGERPRINT = ("pseudonyms", "fingerprint")
+"""The state record by which a store knows its pseudonym key."""
+
 
 class Parts:
     """The parts that the settings call for, each made when it is first used."""
@@ -56,21 +59,28 @@ class Parts:
 
         return Kafka(self.settings.kafka)
 
-    @cached_property
-    def pseudonyms(self) -> "Pseudonyms":
-        """Pseudonyms under the one key that the store has always been written with."""
-        from tocsin.ingest.pseudonyms import Pseudonyms, folder_key
+    def pseudonym_key(self) -> str:
+        """Return the key that is set or, outside a cluster, the one kept beside the store."""
+        from tocsin.ingest.pseudonyms import folder_key
 
-        key = self.settings.pseudonym_key
-        if not key and self.settings.kafka.brokers:
+        if self.settings.pseudonym_key:
+            return self.settings.pseudonym_key.get_secret_value()
+        if self.settings.kafka.brokers:
             raise ConfigError(
                 "Every process in a cluster must make the same pseudonyms: set "
                 "TOCSIN_PSEUDONYM_KEY to a secret of 16 characters or more, and keep it."
             )
-        pseudonyms = Pseudonyms(key.get_secret_value() if key else folder_key(self.settings.data))
+        return folder_key(self.settings.data)
+
+    @cached_property
+    def pseudonyms(self) -> "Pseudonyms":
+        """Pseudonyms under the one key that the store has always been written with."""
+        from tocsin.ingest.pseudonyms import Pseudonyms
+
+        pseudonyms = Pseudonyms(self.pseudonym_key())
         fingerprint = f'"{pseudonyms.fingerprint}"'.encode()
-        self.store.swap_state("pseudonyms", "fingerprint", fingerprint, None)
-        kept = self.store.state("pseudonyms", "fingerprint")
+        self.store.swap_state(*FINGERPRINT, fingerprint, None)
+        kept = self.store.state(*FINGERPRINT)
         if kept and kept.value != fingerprint:
             raise ConfigError(
                 "This store was written with another pseudonym key, so authors would be counted "

@@ -36,7 +36,7 @@ class Consumer:
         self._failure: BaseException | None = None
         self._expected: dict[tuple[int, int], int] = {}
         session = kafka.settings.session_timeout.total_seconds()
-        self._app = faust.App(
+        self._app: Any = faust.App(
             group,
             broker=[f"kafka://{broker}" for broker in kafka.brokers],
             broker_credentials=_credentials(kafka),

@@ -1,5 +1,6 @@
 """The connection to Kafka: security, topics, offsets, and sends that wait to be acknowledged."""
 
+import logging
 import ssl
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,6 +21,7 @@ SEND_SECONDS = 30
 MAX_RECORD_BYTES = 2_000_000
 _MAX_REQUEST_BYTES = 2 * MAX_RECORD_BYTES
 _SEGMENT = timedelta(hours=1)
+_CONNECTION_LOG = logging.getLogger("kafka.net.manager")
 
 Offsets = dict[int, int]
 """For each partition, the offset of the next record."""
@@ -202,13 +204,32 @@ class Kafka:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
-        name = f"Kafka at {self.settings.brokers}"
+        name, failures = f"Kafka at {self.settings.brokers}", _ConnectionFailures()
+        _CONNECTION_LOG.addHandler(failures)
         try:
             yield
-        except _REFUSALS as error:
-            raise ConfigError(f"{name} refused ({error}): check the [kafka] settings.") from error
         except errors.KafkaError as error:
-            raise UnavailableError(f"{name} is not available ({error}).") from error
+            cause = failures.first or error
+            if isinstance(cause, _REFUSALS) or "[SSL: CERTIFICATE" in str(cause):
+                raise ConfigError(
+                    f"The connection to {name} is refused ({cause}): check the [kafka] settings."
+                ) from error
+            raise UnavailableError(f"{name} is not available ({cause}).") from error
+        finally:
+            _CONNECTION_LOG.removeHandler(failures)
+
+
+class _ConnectionFailures(logging.Handler):
+    """kafka-python raises the same time-out for a wrong password as for a dead broker.
+
+    The true cause is only in its log.
+    """
+
+    first: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        causes = (one for one in record.args or () if isinstance(one, Exception))
+        self.first = self.first or next(causes, None)
 
 
 _REFUSALS = (

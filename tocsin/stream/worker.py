@@ -1,4 +1,4 @@
-"""The cluster's second half: records from Kafka go through the batch step, and then offsets move."""
+"""The cluster's second half: records from Kafka go through the batch step, then offsets move."""
 
 import asyncio
 import secrets
@@ -38,6 +38,8 @@ class Worker:
         self._held = f"held-coverage-{kafka.topic}"
         """The kind of state record that holds a mark until the records before it are stored."""
         self._unwritten: deque[list[Delivery]] = deque()
+        self.records = 0
+        """How many records it has dealt with."""
 
     @property
     def _reprocessing(self) -> bool:
@@ -72,6 +74,7 @@ class Worker:
             def on_written(batch: Batch, written: Written) -> None:
                 deliveries = self._unwritten.popleft()
                 note({one.partition: one.offset + 1 for one in deliveries})
+                self.records += len(deliveries)
                 _measure(deliveries, batch, written)
 
             await embedded.run(self._batches(consumer), self._step, on_written)

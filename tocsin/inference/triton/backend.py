@@ -11,7 +11,7 @@ import triton_python_backend_utils as triton
 
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.inference.loading import SHIPPED
-from tocsin.inference.triton.protocol import ANALYSIS, CARD, LANG, TEXT, Card, column
+from tocsin.inference.triton.protocol import ANALYSIS, CARD, LANG, TEXT, Card, column, try_out
 
 
 class TritonPythonModel:
@@ -27,7 +27,7 @@ class TritonPythonModel:
         self._analyser = LocalAnalyser(model, device=card.device)
         if self._analyser.versions() != card.versions:
             raise RuntimeError("The models have changed: run tocsin triton again.")
-        self._analyser.analyse(["Warm up."] * len(card.versions), list(card.versions))
+        try_out(self._analyser)
 
     def execute(self, requests: Sequence[Any]) -> list[Any]:
         """Analyse as one batch the requests that Triton has gathered."""
@@ -36,10 +36,9 @@ class TritonPythonModel:
         except Exception as error:  # noqa: BLE001 - the client is told, and nobody else suffers.
             if len(requests) > 1:
                 return [answer for request in requests for answer in self.execute([request])]
-            # Running out of memory, on a GPU too, is no fault of the text's.
-            passing = "memory" in repr(error).lower()
-            code = triton.TritonError.UNAVAILABLE if passing else triton.TritonError.INVALID_ARG
-            return [triton.InferenceResponse(error=triton.TritonError(repr(error), code))]
+            try_out(self._analyser)  # If this fails too, the texts are not to blame.
+            refusal = triton.TritonError(repr(error), triton.TritonError.INVALID_ARG)
+            return [triton.InferenceResponse(error=refusal)]
 
     def _answers(self, requests: Sequence[Any]) -> list[Any]:
         texts = [_strings(request, TEXT) for request in requests]

@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from tocsin.records import Analyser
+
 MODEL = "tocsin"
 MAX_BATCH = 1024
 
@@ -31,3 +33,10 @@ class Card(msgspec.Struct, frozen=True):
 def column(values: Iterable[bytes]) -> NDArray[np.object_]:
     """Return strings in the shape of a tensor, a row each."""
     return np.array(list(values), dtype=object).reshape(-1, 1)
+
+
+def try_out(analyser: Analyser) -> dict[str, str]:
+    """Run each language's model once, which also loads it, and return their versions."""
+    versions = analyser.versions()
+    analyser.analyse(["The clinic opens at nine."] * len(versions), list(versions))
+    return versions

@@ -42,9 +42,8 @@ def write_repository(folder: Path, model: str, *, gpu: bool) -> Card:
     if target.exists() and not (target / "config.pbtxt").exists():
         raise ConfigError(f"{target} is in the way and is not a Triton model: give another folder.")
     analyser = LocalAnalyser(model)
-    versions = analyser.versions()
-    if not gpu:  # The server has no torch, so a model that must be joined is joined here.
-        analyser.analyse(["Warm up."] * len(versions), list(versions))
+    # A server on a CPU has no torch, so a model that must be joined to its encoder is joined here.
+    versions = analyser.versions() if gpu else protocol.try_out(analyser)
     name = model if model in SHIPPED else _OWN_MODEL
     card = Card(name, "cuda" if gpu else "cpu", versions, analyser.unreliable())
 

@@ -1,4 +1,4 @@
-"""Starting Triton on a model repository: the machine's own, or one installed from NVIDIA's wheel."""
+"""Starting Triton on a model repository: the machine's own, or one from NVIDIA's wheel."""
 
 import hashlib
 import logging
