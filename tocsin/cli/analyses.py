@@ -91,6 +91,9 @@ def narratives(
     parts: Parts,
     query: "Query",
     id_: Annotated[str | None, Argument(metavar="ID", help="Describe this one in full.")] = None,
+    sort: Annotated[
+        Literal["posts", "authors"], Option(help="By authors, reposts count for nothing.")
+    ] = "posts",
     coordinated: Annotated[
         bool, Option("--coordinated", help="Only those with a burst of near-identical posts.")
     ] = False,
@@ -105,7 +108,9 @@ def narratives(
 
     apply_themes(parts)
     if id_ is None:
-        found = stories.narratives(parts.store, query, top=top, coordinated=coordinated)
+        found = stories.narratives(
+            parts.store, query, top=top, by_authors=sort == "authors", coordinated=coordinated
+        )
         print_narratives(found, as_json=as_json)
     elif detail := stories.narrative(parts.store, query, id_):
         found = [detail.narrative]

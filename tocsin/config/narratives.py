@@ -13,8 +13,8 @@ from tocsin.taxonomy import STANCES, TECHNIQUES, THEMES
 class NarrativeSettings(Section):
     """The `[narratives]` table."""
 
-    similarity: float = Field(default=0.7, ge=0.3, le=1)
-    """How close in meaning a post must be to a narrative to join it. Higher: narrower stories."""
+    similarity: float = Field(default=0.78, ge=0.4, le=1)
+    """How like a narrative a post must be, in meaning and rare words. Higher: narrower stories."""
     coordination_authors: int = Field(default=10, ge=2)
     """Mark a narrative once this many accounts post near-identical text, reposts aside."""
     coordination_within: Duration = timedelta(minutes=10)

@@ -15,10 +15,12 @@ SHARED_WORDS = 0.7
 """The share of their words, taken together, that two near-identical texts both have."""
 
 _NARRATIVES, _TEXTS, _COPIES = 2000, 100, 2000
+_WORD_BITS = 1024
 
 
 class _Text(NamedTuple):
     words: int
+    """A bit for each, which makes comparing two texts quick."""
     copies: deque[tuple[datetime, str]]
 
 
@@ -34,7 +36,8 @@ class Bursts:
         touched = {}
         for member in members:
             if member.author:
-                text = self._text_like(narrative, member.words)
+                words = sum({1 << stem % _WORD_BITS for stem in member.stems})
+                text = self._text_like(narrative, words)
                 text.copies.append((member.time, member.author))
                 touched[text.words] = text.copies
         enough = self._settings.coordination_authors

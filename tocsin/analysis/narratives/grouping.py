@@ -6,6 +6,7 @@ reaches `FOUNDERS` posts becomes a narrative. Narratives never merge or split, s
 
 import hashlib
 from collections import OrderedDict, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -15,6 +16,7 @@ from usearch.index import Index
 
 from tocsin.analysis.embeddings import directions, packed
 from tocsin.analysis.narratives.members import Member, Name
+from tocsin.analysis.narratives.overlap import MOST_CREDIT, Rarity, Vocabulary, Weights
 from tocsin.analysis.narratives.stories import FOUNDERS, Story
 from tocsin.records import EMBEDDING_SIZE
 
@@ -36,6 +38,12 @@ class _Group:
     id: str | None = None
     """None until it is a narrative."""
     waiting: dict[str, Member] = field(default_factory=dict)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+
+    def likeness(self, closeness: float, lang: str | None, weights: Weights) -> float:
+        """Return how like its exemplars a post is, given how close it is to their centre."""
+        # Every vague post is close to the centre of other vague posts, but not to the posts.
+        return closeness * self.story.cohesion + self.vocabulary.credit(lang, weights)
 
 
 @dataclass(slots=True)
@@ -54,8 +62,9 @@ class Grouping:
     def __init__(self, similarity: float) -> None:
         self._similarity = similarity
         self._index = Index(
-            ndim=EMBEDDING_SIZE, metric="cos", dtype="i8", expansion_add=64, expansion_search=64
+            ndim=EMBEDDING_SIZE, metric="cos", dtype="i8", expansion_add=32, expansion_search=32
         )
+        self._rarity = Rarity()
         self._slots = count()
         self._groups: dict[int, _Group] = {}
         self._narratives: OrderedDict[str, _Group] = OrderedDict()
@@ -71,10 +80,12 @@ class Grouping:
         """Say whether a name leads to a group."""
         return self._named.get(name) in self._groups
 
-    def open(self, narrative: str, story: Story) -> None:
+    def open(self, narrative: str, story: Story, exemplars: Iterable[Member]) -> None:
         """Open a stored narrative to posts."""
         group = self._narratives[narrative] = self._indexed(story)
         group.id = narrative
+        for member in exemplars:
+            group.vocabulary.add(member.lang, self._rarity.weigh(member))
 
     def remember(self, key: str, narrative: str) -> None:
         """Let the reposts of a post find its narrative, if that is open."""
@@ -106,35 +117,44 @@ class Grouping:
 
     def _nearest(self, member: Member) -> _Group:
         """Return the nearest narrative that is close enough, else such a group, else a new one."""
+        weights = self._rarity.weigh(member)
         found = self._index.search(np.frombuffer(member.embedding, np.int8), _NEIGHBOURS, threads=1)
-        near = [
-            (self._groups[slot], 1 - distance)
-            for slot, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True)
-            if 1 - distance >= self._similarity
-        ]
+        near = []
+        for slot, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True):
+            group = self._groups[slot]
+            if (1 - distance) * group.story.cohesion + MOST_CREDIT >= self._similarity:
+                likeness = group.likeness(1 - distance, member.lang, weights)
+                if likeness >= self._similarity:
+                    near.append((group.id is not None, likeness, 1 - distance, slot))
         if not near:
             story = Story(first_seen=member.time, last_seen=member.time, centre=member.embedding)
             story.exemplars.append(member.key)
             group = self._indexed(story)
+            group.vocabulary.add(member.lang, weights)
             self._waiting[group.slot] = group
             return group
-        group, similarity = max(near, key=lambda pair: (pair[0].id is not None, pair[1]))
-        if similarity < _SAME_WORDING:
-            self._move_towards(group, member)
-        # Posts that came too early to match the group may be close to where its centre is now.
-        for other, _ in near:
-            if other is not group and other.id is None:
-                ours, theirs = directions([group.story.centre, other.story.centre])
-                if ours @ theirs >= self._similarity:
-                    group = self._absorb(group, other)
+        (_, _, closeness, slot), *others = sorted(near, reverse=True)
+        group = self._groups[slot]
+        if closeness < _SAME_WORDING:
+            self._move_towards(group, member, weights)
+        # Posts that came too early to match the group may be close to it as it is now.
+        for other in (self._waiting[slot] for *_, slot in others if slot in self._waiting):
+            first = other.waiting[other.story.exemplars[0]]
+            ours, theirs = directions([group.story.centre, first.embedding])
+            likeness = group.likeness(ours @ theirs, first.lang, self._rarity.weigh(first))
+            if likeness >= self._similarity:
+                group = self._absorb(group, other)
         return group
 
-    def _move_towards(self, group: _Group, member: Member) -> None:
+    def _move_towards(self, group: _Group, member: Member, weights: Weights) -> None:
         story = group.story
         if len(story.exemplars) < EXEMPLARS and member.key not in story.exemplars:
             centre, new = directions([story.centre, member.embedding])
-            story.centre = packed(centre * len(story.exemplars) + new)
+            total = centre * story.cohesion * len(story.exemplars) + new
             story.exemplars.append(member.key)
+            story.centre = packed(total)
+            story.cohesion = round(float(np.linalg.norm(total)) / len(story.exemplars), 4)
+            group.vocabulary.add(member.lang, weights)
             self._index.remove(group.slot)
             self._index.add(group.slot, np.frombuffer(story.centre, np.int8), threads=1)
 
@@ -142,21 +162,18 @@ class Grouping:
         self._drop(other)
         for member in other.waiting.values():
             if member.key in other.story.exemplars:
-                self._move_towards(group, member)
+                self._move_towards(group, member, self._rarity.weigh(member))
             group = self._admit(group, member)
         return group
 
     def _admit(self, group: _Group, member: Member) -> _Group:
         """Put a post in a group, and return the group that it is in after that."""
-        story = group.story
-        story.first_seen = min(story.first_seen, member.time)
-        story.last_seen = max(story.last_seen, member.time)
         for name in member.leaves:
             self._named[name] = group.slot
         if group.id:
             self._narratives.move_to_end(group.id)
             self._outcome.members[group.id].append(member)
-            self._outcome.stories[group.id] = story
+            self._outcome.stories[group.id] = group.story
             return group
         group.waiting[member.key] = member
         self._waiting.move_to_end(group.slot)

@@ -1,6 +1,6 @@
 """Describing narratives from the posts that the store holds now."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -71,9 +71,15 @@ class NarrativeDetail:
 
 
 def narratives(
-    store: Store, query: Query, *, top: int = 20, coordinated: bool = False, zone: tzinfo = UTC
+    store: Store,
+    query: Query,
+    *,
+    top: int = 20,
+    by_authors: bool = False,
+    coordinated: bool = False,
+    zone: tzinfo = UTC,
 ) -> list[Narrative]:
-    """Describe the narratives with the most posts that match a query, largest first."""
+    """Describe the narratives with the most posts, or authors, that match a query."""
     if coordinated:
         stories = stories_of(store, RETIRED) | stories_of(store, ACTIVE)
         asked = query.having.get(Field.NARRATIVE, stories)
@@ -81,6 +87,28 @@ def narratives(
         if not marked:
             return []
         query = query.where(Field.NARRATIVE, *marked)
+    if not by_authors:
+        return _described(store, query, top, zone)
+    widest = store.count(query.originals(), by=[Field.NARRATIVE], authors=True, top=top).groups
+    chosen = query.where(Field.NARRATIVE, *(id_ for (id_,) in widest))
+    return sorted(_described(store, chosen, top, zone), key=lambda one: -one.authors)
+
+
+def narrative(
+    store: Store, query: Query, id_: str, *, zone: tzinfo = UTC
+) -> NarrativeDetail | None:
+    """Describe one narrative in full; None if none of its posts match the query."""
+    members = query.where(Field.NARRATIVE, id_)
+    if not (found := narratives(store, members, top=1, zone=zone)):
+        return None
+    hashtags, platforms, langs = (
+        {name: posts for (name,), posts in store.count(members, by=[by], top=10).totals().items()}
+        for by in (Field.HASHTAG, Field.PLATFORM, Field.LANG)
+    )
+    return NarrativeDetail(found[0], targets(store, members, top=10), hashtags, platforms, langs)
+
+
+def _described(store: Store, query: Query, top: int, zone: tzinfo) -> list[Narrative]:
     since, until = period_of(query, store)
     step = step_for(since, until)
     # Buckets start on a whole step, unless that would take in posts from before the period.
@@ -134,38 +162,23 @@ def narratives(
     ]
 
 
-def narrative(
-    store: Store, query: Query, id_: str, *, zone: tzinfo = UTC
-) -> NarrativeDetail | None:
-    """Describe one narrative in full; None if none of its posts match the query."""
-    members = query.where(Field.NARRATIVE, id_)
-    if not (found := narratives(store, members, top=1, zone=zone)):
-        return None
-    hashtags, platforms, langs = (
-        {name: posts for (name,), posts in store.count(members, by=[by], top=10).totals().items()}
-        for by in (Field.HASHTAG, Field.PLATFORM, Field.LANG)
-    )
-    return NarrativeDetail(found[0], targets(store, members, top=10), hashtags, platforms, langs)
-
-
 def _shares(
     store: Store, members: Query, field: Field, kinds: Mapping[tuple[str, ...], int]
 ) -> defaultdict[str, dict[str, float]]:
     shares: defaultdict[str, dict[str, float]] = defaultdict(dict)
     counts = store.count(members, by=[Field.NARRATIVE, Field.KIND, field]).totals()
-    totals = Counter(kinds)
     for (id_, kind, name), posts in counts.items():
-        if kind == ("original" if totals[id_, "original"] else "repost"):
+        if kind == ("original" if (id_, "original") in kinds else "repost"):
             # Posts may have arrived between the two counts.
-            shares[id_][name] = posts / max(totals[id_, kind], posts)
+            shares[id_][name] = posts / max(kinds.get((id_, kind), 0), posts)
     return shares
 
 
 def _examples(store: Store, stories: Mapping[str, Story]) -> dict[str, list[Entry]]:
-    """Return each narrative's exemplars that still exist or, failing those, its latest posts."""
-    found = store.get([key for story in stories.values() for key in story.exemplars])
+    """Return what is left of each narrative's sample or, failing that, its latest posts."""
+    found = store.get([key for story in stories.values() for key in story.sample])
     return {
-        id_: most_typical_first(found[key] for key in story.exemplars if key in found)
+        id_: most_typical_first(found[key] for key in story.sample if key in found)
         or most_typical_first(store.search(Query().where(Field.NARRATIVE, id_), limit=50))
         for id_, story in stories.items()
     }

@@ -1,11 +1,14 @@
 """What the store keeps of each narrative. It holds keys, and never text."""
 
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from hashlib import sha256
 
 import msgspec
 from msgspec import Struct
 
+from tocsin.analysis.narratives.members import Member
 from tocsin.storage.store import Store
 
 ACTIVE = "narrative"
@@ -14,6 +17,8 @@ RETIRED = "narrative-retired"
 
 FOUNDERS = 3
 """The number of like posts that makes a narrative."""
+
+_SAMPLE = 16
 
 
 class Coordination(Struct, frozen=True):
@@ -31,9 +36,20 @@ class Story(Struct, kw_only=True, omit_defaults=True):
     last_seen: datetime
     centre: bytes
     """The mean direction of the exemplars, as an embedding."""
+    cohesion: float = 1.0
+    """The length of that mean. Closeness to the centre, times this, is mean closeness to them."""
     exemplars: list[str] = []
     """The keys of its first posts that differ in wording."""
+    sample: list[str] = []
+    """The keys of some of its posts, each as likely as any other to be here."""
     coordination: Coordination | None = None
+
+    def note(self, members: Sequence[Member]) -> None:
+        """Take posts into the period and the sample. Taking one twice changes nothing."""
+        self.first_seen = min(self.first_seen, *(member.time for member in members))
+        self.last_seen = max(self.last_seen, *(member.time for member in members))
+        keys = {*self.sample, *(member.key for member in members)}
+        self.sample = heapq.nsmallest(_SAMPLE, keys, key=lambda key: sha256(key.encode()).digest())
 
 
 _decode = msgspec.json.Decoder(Story).decode

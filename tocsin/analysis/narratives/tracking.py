@@ -10,16 +10,18 @@ import msgspec
 from tocsin.analysis.following import PAGE, Place, keep_place, place_of
 from tocsin.analysis.narratives.coordination import Bursts
 from tocsin.analysis.narratives.grouping import Grouping, Outcome
-from tocsin.analysis.narratives.members import member_of
-from tocsin.analysis.narratives.stories import ACTIVE, RETIRED, stories_named, stories_of
+from tocsin.analysis.narratives.members import members_of
+from tocsin.analysis.narratives.stories import ACTIVE, RETIRED, Story, stories_named, stories_of
 from tocsin.config.narratives import NarrativeSettings
-from tocsin.storage.entries import Entry, Notes, origin_of
+from tocsin.records import UNKNOWN_ORIGINAL, post_key
+from tocsin.storage.entries import Entry, Notes
 from tocsin.storage.store import Store
 
 REWIND = 15_000
 """The posts read again after a restart, to recall those that are still waiting for a narrative."""
 
 _DUTY = "narratives"
+_OPENED_AT_ONCE = 500
 
 
 class Tracking:
@@ -44,7 +46,7 @@ class Tracking:
         entries, reached = self._store.changes(position, limit=PAGE)
         if entries:
             self._recall(entries)
-            for member in filter(None, map(member_of, entries)):
+            for member in members_of(entries):
                 self._grouping.add(member)
             self._save(self._grouping.take_outcome())
             self._pages.append((self._read, position))
@@ -60,29 +62,40 @@ class Tracking:
     def _grouping(self) -> Grouping:
         grouping = Grouping(self._settings.similarity)
         stories = stories_of(self._store, ACTIVE)
-        for id_ in sorted(stories, key=lambda id_: stories[id_].last_seen):
-            grouping.open(id_, stories[id_])
+        self._open(grouping, sorted(stories.items(), key=lambda item: item[1].last_seen))
         return grouping
+
+    def _open(self, grouping: Grouping, stories: Sequence[tuple[str, Story]]) -> None:
+        for start in range(0, len(stories), _OPENED_AT_ONCE):
+            some = stories[start : start + _OPENED_AT_ONCE]
+            found = self._store.get([key for _, story in some for key in story.exemplars])
+            for id_, story in some:
+                exemplars = (found[key] for key in story.exemplars if key in found)
+                grouping.open(id_, story, members_of(exemplars))
 
     def _recall(self, entries: Sequence[Entry]) -> None:
         """Bring back from the store the narratives of these posts, and of what they repost."""
         grouping = self._grouping
-        origins = {origin_of(entry.post) for entry in entries}
-        unknown = [origin for origin in origins if origin and not grouping.knows(origin)]
+        origins = {
+            post_key(entry.post.platform, entry.post.repost_of)
+            for entry in entries
+            if entry.post.repost_of and entry.post.repost_of != UNKNOWN_ORIGINAL
+        }
+        unknown = [origin for origin in origins if not grouping.knows(origin)]
         placed = {
             entry.post.key: entry.notes.narrative
             for entry in (*self._store.get(unknown).values(), *entries)
             if entry.notes.narrative
         }
         closed = {id_ for id_ in placed.values() if not grouping.has(id_)}
-        for id_, story in stories_named(self._store, closed).items():
-            grouping.open(id_, story)
+        self._open(grouping, list(stories_named(self._store, closed).items()))
         for key, id_ in placed.items():
             grouping.remember(key, id_)
 
     def _save(self, outcome: Outcome) -> None:
         """Write narratives before their members, so that no post is ever in one that is unknown."""
         for id_, story in outcome.stories.items():
+            story.note(outcome.members[id_])
             burst = self._bursts.largest(id_, outcome.members[id_])
             if burst and (not story.coordination or burst.authors > story.coordination.authors):
                 story.coordination = burst

@@ -12,8 +12,6 @@ from tocsin.storage.entries import Entry
 from tocsin.words import words_of
 
 LABEL_LENGTH = 100
-FEWEST_WORDS = 5
-"""A shorter text makes no claim."""
 
 _READ = 1000
 _TRIMMINGS = re.compile(rf"{REPOST_PREFIX}|https?://\S*|\A(?:\s*@[\w.@-]+)+")
@@ -27,25 +25,28 @@ def claim_words(text: str) -> list[str]:
 
 
 def most_typical_first(entries: Iterable[Entry]) -> list[Entry]:
-    """Order posts by how close each is to the rest, leaving out copies and any with no text."""
-    by_embedding = {embedding_of(entry): entry for entry in entries}
-    by_embedding.pop(b"", None)
-    posts, vectors = list(by_embedding.values()), directions(by_embedding)
+    """Order posts by how close each is to them all, then drop copies and any with no text."""
+    posts = [entry for entry in entries if embedding_of(entry)]
+    vectors = directions(map(embedding_of, posts))
     closeness = vectors @ vectors.sum(0) / max(len(posts), 1)
     # Between near equals, a whole post reads better than a repost that was cut short.
-    closeness -= 0.03 * np.array([entry.post.is_repost or entry.post.truncated for entry in posts])
-    return [posts[index] for index in np.argsort(-closeness, kind="stable")]
+    closeness -= 0.05 * np.array([entry.post.is_repost or entry.post.truncated for entry in posts])
+    distinct: dict[bytes, Entry] = {}
+    for index in np.argsort(-closeness, kind="stable"):
+        distinct.setdefault(embedding_of(posts[index]), posts[index])
+    return list(distinct.values())
 
 
 def label_of(posts: Sequence[Entry]) -> str:
-    """Return the passage of the first post that the others echo most. It names no account."""
+    """Return the first post's opening, or a passage far more like the others. It names no one."""
     echoes = Counter(word for entry in posts[1:] for word in set(claim_words(entry.post.text)))
     text = _MENTION.sub("@user", _TRIMMINGS.sub(" ", posts[0].post.text[:_READ]))
     sentences = _SENTENCE_END.split(text)
     passages = [_shortened(" ".join(sentences[start:])) for start in range(len(sentences))]
     # Long words carry the claim and short ones the grammar, in English and Arabic alike.
-    return max(
-        passages, key=lambda one: sum(echoes[word] for word in set(words_of(one)) if len(word) > 3)
+    echoed = [sum(echoes[word] for word in set(words_of(one)) if len(word) > 3) for one in passages]
+    return next(
+        one for one, score in zip(passages, echoed, strict=True) if score * 1.5 >= max(echoed)
     )
 
 
