@@ -27,6 +27,8 @@ class World:
     """The spread of a day's step in the share's random walk."""
     rhythm: float = 0.05
     """How far the share follows the time of day, and the weekend."""
+    news: float = 2
+    """A month's news surges, which multiply every kind of post by 2 to 8 and then fade."""
     news_shift: float = 0.05
     """The spread of the change that a news surge makes to the share."""
     outages: float = 1.5
@@ -54,6 +56,8 @@ WORLDS = {
 
 @dataclass(frozen=True)
 class Simulated:
+    """Series, and the truth about them."""
+
     total: np.ndarray
     """[hour, series]; NaN in an outage."""
     count: np.ndarray
@@ -84,7 +88,7 @@ def simulate(world: World, series: int, seed: int) -> Simulated:
 
     lift, missing, campaigns = np.ones(shape), np.zeros(shape, bool), []
     for one in range(series):
-        for start in random.integers(len(hours), size=random.poisson(2 * months)):
+        for start in random.integers(len(hours), size=random.poisson(world.news * months)):
             fading = np.exp(-np.arange(len(hours) - start) / random.uniform(6, 30))
             rate[start:, one] *= 1 + random.uniform(1, 7) * fading
             logit[start:, one] += random.normal(0, world.news_shift) * fading

@@ -15,7 +15,6 @@ import numpy as np
 from tocsin.analysis.trends import Values
 from tocsin.errors import InputError
 from tocsin.ingest.files.formats import records_of
-from tocsin.ingest.files.identity import is_missing
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import File, Record, UnreadableError
 from tocsin.ingest.files.text import check_decoded
@@ -27,6 +26,7 @@ MAX_CELLS = 30_000_000
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '’\u00a0\u202f])\d{3}(?:\1\d{3}){0,2}(?:[.,]00?)?")
 _WHOLE = re.compile(r"\+?(\d{1,12})(?:[.,]0*)?")
+_NOT_COLLECTED = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _NO_HEADER = f"it needs a header with the columns {', '.join(COLUMNS)}"
 
 
@@ -88,7 +88,7 @@ def _every_time(file: File, layout: Layout) -> Iterator[str]:
 
 def _number(text: str) -> float:
     """Read a number of posts. It is whole, so 1.234 and 1,234 mean the same."""
-    if is_missing(text := text.strip()):
+    if (text := text.strip()).casefold() in _NOT_COLLECTED:
         return np.nan
     if grouped := _GROUPED.fullmatch(text):
         if re.fullmatch(r"\d+[.,]000", text):

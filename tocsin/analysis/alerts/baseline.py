@@ -14,8 +14,6 @@ BLOCK = 6
 WINDOWS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48])
 """The lengths, in hours, of the windows that are tested."""
 
-DRIFT = 4e-5
-"""The variance that the level's logarithm is taken to gain in an hour."""
 SPREAD_MEMORY = 35 * 24
 RHYTHM_MEMORY = 56 * 24
 PRIOR_WINDOWS = 8
@@ -74,8 +72,8 @@ class Rhythm:
 class Baseline:
     """The odds that a post counts, and the variance of their logarithm over each window."""
 
-    def __init__(self, spread: float) -> None:
-        self._prior = spread**2
+    def __init__(self, spread: float, drift: float) -> None:
+        self._prior, self._drift = spread**2, drift
         self._daily, self._weekly = Rhythm(24, 1), Rhythm(7 * 24 // BLOCK, BLOCK)
         self._level = np.zeros((2, 0))
         """Weighted posts that counted, and that did not."""
@@ -131,7 +129,7 @@ class Baseline:
         expected = total * odds / (1 + odds)
         weights = self.weights(expected / (1 + odds))
         # As in a Kalman filter, the surer the level the faster it is forgotten.
-        self._level /= 1 + DRIFT * BLOCK / self.doubt
+        self._level /= 1 + self._drift * BLOCK / self.doubt
         self._level += (weights * count).sum(0), (weights * others).sum(0)
         self._daily.learn(first, forecast.daily, weights * count, weights * expected)
         self._weekly.learn(first, forecast.weekly, weights * count, weights * expected)

@@ -18,15 +18,15 @@ from tocsin.analysis.alerts.surges import Surge, Surges
 from tocsin.analysis.trends import Values
 
 HOURS_A_MONTH = 30 * 24
-CHANCES_AN_HOUR = 0.8
-"""How many separate tests an hour's overlapping windows amount to, by simulation."""
 LONGEST_SURGE = 7 * 24
-WAITING_BLOCKS = 2
-"""A block is learnt this much later, so that the start of a surge can still be kept out."""
+"""After so many hours a surge is the new level."""
 LEAST_SPREAD = 0.05
 CLUMPING = 0.6
+"""Between 0, where extra variance is a swing in the odds, and 1, where it is clumps of posts."""
 TAIL = 10
+"""The degrees of freedom that an hour's bursts are taken to have."""
 FULL_WINDOW = 12
+"""Shorter windows only gain time, so they get less of the false alarms, in proportion."""
 VOLUME_TOTAL = 1e9
 """A volume is tested as a share of so many posts an hour that it is a Poisson count."""
 
@@ -45,10 +45,16 @@ class Tuning(NamedTuple):
     """The hours of history that a series needs."""
     spread: float
     """The standard deviation of the log odds that is assumed until a series shows its own."""
+    drift: float
+    """The variance that the level's logarithm is taken to gain in an hour."""
+    wait: int
+    """The blocks that pass before one is learnt, so that a surge's start can still be kept out."""
+    chances: float
+    """How many separate tests an hour's overlapping windows amount to, by simulation."""
 
 
-SHARE = Tuning(ratio=1.4, posts=5, warm_up=3 * 24, spread=0.15)
-VOLUME = Tuning(ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4)
+SHARE = Tuning(ratio=1.4, posts=5, warm_up=3 * 24, spread=0.15, drift=4e-5, wait=2, chances=0.8)
+VOLUME = Tuning(ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4, drift=4e-5, wait=4, chances=0.25)
 
 
 class _Block(NamedTuple):
@@ -65,11 +71,11 @@ class Detector:
 
     def __init__(self, tuning: Tuning, false_alarms: float, *, shared: bool = False) -> None:
         self._tuning, self._false_alarms, self._shared = tuning, false_alarms, shared
-        self._baseline = Baseline(tuning.spread)
+        self._baseline = Baseline(tuning.spread, tuning.drift)
         self._surges = Surges(LONGEST_SURGE)
         self._hour = 0
         self._waiting: deque[_Block] = deque()
-        self._posts = np.zeros((4, _REACH + WAITING_BLOCKS * BLOCK, 0))
+        self._posts = np.zeros((4, _REACH + self._tuning.wait * BLOCK, 0))
         """The latest hours, up to the end of this block: observed, expected, total, unusual."""
         self._weighted = np.zeros((5, _REACH, 0))
         """Observed, expected and total, weighted; their variance; whether there was a total."""
@@ -126,7 +132,7 @@ class Detector:
         sums = (_IN_WINDOW @ self._weighted).reshape(5, BLOCK, len(WINDOWS), -1)
         whole = sums[4] > 0.6 * WINDOWS[:, None]
         strengths = self._strengths(sums, whole)
-        rise = self._tuning.ratio**2
+        rise = max(2, self._tuning.ratio)
         evidence = weights * (count * log(rise) - total * np.log1p(odds / (1 + odds) * (rise - 1)))
         for index, hour in enumerate(np.stack([count, expected, total, evidence], 1)):
             self._hour += 1
@@ -151,12 +157,15 @@ class Detector:
         )
         # Extra variance may come from clumps of posts, and then it grows as posts get fewer.
         thin = np.maximum(sampling / self._baseline.usual_sampling[cells[1:]], 1)
-        spread = self._baseline.spread[cells[1:]] * thin**CLUMPING
+        spread = np.log1p(self._baseline.spread[cells[1:]] * thin**CLUMPING)
         variance = effect**2 / np.maximum(deviance, TINY) + np.maximum(
             spread + self._baseline.doubt[cells[2]], LEAST_SPREAD**2
         )
         # The spread is only an estimate, and bursts have long tails, so the ratio is Student's.
-        unsure = 1 / self._baseline.spread_weight[cells[1:]] + spread**2 / TAIL / WINDOWS[cells[1]]
+        unsure = (
+            np.exp(-2 * spread) / self._baseline.spread_weight[cells[1:]]
+            + spread**2 / TAIL / WINDOWS[cells[1]]
+        )
         freedom = variance**2 / unsure + 2
         scores = np.sqrt((freedom - 0.5) * np.log1p(effect**2 / variance / freedom))
         strengths = np.zeros(whole.shape)
@@ -175,7 +184,7 @@ class Detector:
     def _begin(self, strengths: Values, row: int) -> Iterator[Surge]:
         history, _, ended = self._clocks
         tests = max(1, np.count_nonzero(self.hours_left == 0)) if self._shared else 1
-        margins = strengths - _limits(self._false_alarms / tests)[:, None]
+        margins = strengths - _limits(self._false_alarms / tests / self._tuning.chances)[:, None]
         for series in np.flatnonzero((margins.max(0) > 0) & (history > self._tuning.warm_up)):
             if series in self._surges.open:
                 continue
@@ -200,10 +209,10 @@ class Detector:
         self._waiting.append(
             _Block(forecast, (observed - expected) / information, sampling, usable)
         )
-        if len(self._waiting) > WAITING_BLOCKS:
+        if len(self._waiting) > self._tuning.wait:
             block = self._waiting.popleft()
             count, _, total, unusual = self._posts[:, _REACH - BLOCK : _REACH]
-            first = self._hour - (WAITING_BLOCKS + 1) * BLOCK
+            first = self._hour - (self._tuning.wait + 1) * BLOCK
             touched = (_IN_WINDOW @ self._posts[3, :_REACH]).reshape(block.usable.shape)
             self._baseline.learn_spread(
                 block.error, block.sampling + TINY, block.usable * (touched == 0)
@@ -218,5 +227,5 @@ class Detector:
 
 def _limits(false_alarms: float) -> Values:
     """Return the score that each window must pass, for so many false alarms a month."""
-    chances = false_alarms / HOURS_A_MONTH * np.minimum(WINDOWS / FULL_WINDOW, 1) / CHANCES_AN_HOUR
+    chances = false_alarms / HOURS_A_MONTH * np.minimum(WINDOWS / FULL_WINDOW, 1)
     return np.array([-NormalDist().inv_cdf(chance) for chance in chances])

@@ -60,11 +60,15 @@ def _is_broad(rule: Rule, signal: Signal, posts: Sequence[Entry]) -> bool:
     fewest = min(rule.settings.authors, rule.tuning.posts)
     authors = Counter(entry.post.author or entry.post.key for entry in posts)
     repeats = sum(count - 1 for _, count in authors.most_common(fewest - 1))
-    rest = signal.observed * (1 - repeats / len(posts))
-    usual, plain = signal.expected, rule.tuning.ratio * signal.expected + 3 * sqrt(signal.expected)
+    repeated = signal.observed * repeats / len(posts)
+    rest, usual = signal.observed - repeated, signal.expected
+    if rule.settings.kind == "share":
+        usual *= 1 - repeated / signal.total
+    plain = rule.tuning.ratio * usual + 3 * sqrt(usual)
     if rule.settings.kind == "threshold":
         usual, plain = 0, signal.expected
-    return len(authors) >= fewest and rest >= min(plain, usual + 0.75 * (signal.observed - usual))
+    # Either the repeats are a small part of the excess, or what is left is plainly a surge.
+    return len(authors) >= fewest and (repeated <= (signal.observed - usual) / 4 or rest >= plain)
 
 
 def _explains(episode: Episode, rule: Rule, signal: Signal, posts: Sequence[Entry]) -> bool:

@@ -93,17 +93,14 @@ class Watch:
             if episode != stored.get(episode.id)
         ]
         for episode in changed:
+            new = episode.id not in stored
+            live = any(m.live and m.start < episode.until and episode.since < m.end for m in marks)
             # Late posts tell nobody: only an episode that reaches into a newly closed hour does.
-            fresh = before is None or episode.until > before
-            live = any(
-                one.live and one.start < episode.until and one.end > episode.since for one in marks
-            )
-            if self._outbox and (
-                (fresh and live)
-                or (self._settings.notify_replays and (fresh or episode.id not in stored))
-            ):
+            timely = before is None or episode.until > before
+            due = timely if live else new and self._settings.notify_replays
+            if due and self._outbox:
                 self._outbox.add(episode.id)
-            if episode.id not in stored:
+            if due and new:
                 log.warning("Alert %s: %s. %s", episode.id, episode.title, episode.summary)
         save_episodes(self._store, changed)
         status = Status(judged_until=max(until, before or until), rules=self._judge.readiness)
