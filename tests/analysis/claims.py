@@ -18,11 +18,11 @@ def _random(name):
     return np.random.default_rng(zlib.crc32(name.encode())).normal(size=EMBEDDING_SIZE)
 
 
-def saying(claim, id_, hours=0.0, *, text=None, found=None, **fields):
-    """A post that makes a claim in its own words, about 0.86 alike to any other that does."""
+def saying(claim, id_, hours=0.0, *, text=None, found=None, apart=0.4, **fields):
+    """A post that makes a claim in its own words, 1 / (1 + apart²) alike to others that do."""
     own = zlib.crc32(str(id_).encode())
     text = text or f"Word{own} is that {claim} w{own} x{own} y{own} z{own}"
-    embedding = packed(_random(claim) + 0.4 * _random(text))
+    embedding = packed(_random(claim) + apart * _random(text))
     fields = {"author": f"author {id_}"} | fields
     return post(id_, text, hours, **fields), replace(analysis(embedding=embedding), **found or {})
 

@@ -128,6 +128,27 @@ def test_originals_that_only_open_alike_stay_apart(store):
     assert groups(store) == []
 
 
+def test_rare_words_decide_between_posts_that_are_fairly_close(store):
+    def fairly_close(claim, texts):
+        return [saying(claim, text, text=text, apart=0.7) for text in texts]
+
+    named = fairly_close("one", [f"Modi reviews oxygen tonight {n}" for n in "abc"])
+    vague = fairly_close("two", ["a b c d e", "f g h i j", "k l m n o"])
+    write(store, *named, *vague)
+    track(store)
+    write(store, *(later := fairly_close("one", ["Tonight Modi reviews the oxygen"])))
+    track(store)
+    assert groups(store) == [ids(named + later)]
+
+
+def test_the_typical_post_is_what_most_of_a_narrative_says(store):
+    viral = saying("claim", "viral", text=COPIED)
+    reposts = [(post(n, COPIED, repost_of="viral"), viral[1]) for n in range(100)]
+    write(store, *several("claim", 20), viral, *reposts)
+    track(store)
+    assert narratives(store, Query())[0].label == COPIED
+
+
 def test_a_few_words_make_no_narrative(store):
     write(store, *(saying("so", n, text="@a @b @c so true https://t.example/x") for n in range(5)))
     track(store)

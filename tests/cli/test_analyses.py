@@ -1,10 +1,15 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.analysis.claims import saying, track
 from tests.making import coverage, write
+from tocsin.analysis.monitor import Monitor
+from tocsin.cli.analyses import app
+from tocsin.errors import ConfigError
 from tocsin.records import Link
 
 HOSTILE = "\x1b[2J [bold]Vaccines</script><script>alert(1)</script> cause rare clots they say"
@@ -24,6 +29,11 @@ def _posts(store):
         coverage=[coverage(0, 30), coverage(40, 48)],
     )
     track(store)
+
+
+def run(*arguments):
+    """Run a command in this process, which spares importing lifelines and Plotly again."""
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
 def records(result):
@@ -50,20 +60,22 @@ def test_each_command_prints_a_table_and_writes_a_chart(tocsin, command, shown):
 
 
 @pytest.mark.usefixtures("_posts")
-def test_json(tocsin):
-    hours = records(tocsin("trends", "--step", "1h", "--json"))
+def test_json():
+    hours = records(run("trends", "--step", "1h", "--json"))
     assert [hours[hour]["posts"] for hour in (0, 20, 35)] == [0, 12, None]
     assert (hours[20]["counts"], hours[20]["shares"]) == ({"doubt": 12}, {"doubt": 1})
 
-    (clots,) = records(tocsin("narratives", "--coordinated", "--json"))
+    (clots,) = records(run("narratives", "--coordinated", "--json"))
     assert (clots["authors"], clots["coordination"]["authors"]) == (12, 12)
+    widest = records(run("narratives", "--sort", "authors", "--top", "1", "--json"))
+    assert widest == [clots]
     assert clots["typical"]["text"] == HOSTILE
-    (detail,) = records(tocsin("narratives", clots["id"], "--json"))
+    (detail,) = records(run("narratives", clots["id"], "--json"))
     pfizer = {"name": "pfizer", "posts": 12, "authors": 12, "techniques": {"doubt": 12}}
-    assert detail["targets"] == records(tocsin("targets", "--json")) == [pfizer]
-    assert "12 accounts posted near-identical text" in tocsin("narratives", clots["id"]).stdout
+    assert detail["targets"] == records(run("targets", "--json")) == [pfizer]
+    assert "12 accounts posted near-identical text" in run("narratives", clots["id"]).stdout
 
-    (study,) = records(tocsin("survival", "--event", "dying-out", "--silence", "2h", "--json"))
+    (study,) = records(run("survival", "--event", "dying-out", "--silence", "2h", "--json"))
     assert study["design"]["silence_seconds"] == 7200
     assert [(curve["subjects"], curve["events"]) for curve in study["curves"]] == [(2, 2)]
 
@@ -71,15 +83,22 @@ def test_json(tocsin):
 @pytest.mark.usefixtures("_posts")
 def test_a_new_theme_counts_at_once_and_outlives_its_settings_file(tocsin):
     Path("mine.toml").write_text('[themes.rash]\nkeywords = ["measles"]')
-    (story,) = records(tocsin("narratives", "--config", "mine.toml", "--theme", "rash", "--json"))
+    (story,) = records(run("narratives", "--config", "mine.toml", "--theme", "rash", "--json"))
     assert story["themes"] == {"rash": 1}
     assert "rash" in tocsin("trends", "--by", "theme").stdout
 
 
+def test_themes_that_a_running_monitor_does_not_have_are_pointed_out(tocsin, store):
+    Monitor(store, list).round()
+    Path("tocsin.toml").write_text('[themes.rash]\nkeywords = ["measles"]')
+    assert "restart it" in tocsin("targets", "--theme", "rash").stderr
+
+
 @pytest.mark.parametrize("command", ["trends", "narratives", "targets", "survival"])
-def test_an_empty_store(tocsin, command):
-    result = tocsin(command, "--chart", "chart.html")
-    assert "no" in (result.stdout + result.stderr).lower()
+@pytest.mark.parametrize("flags", [[], ["--since", "2099-01-01"], ["--until", "1999-01-01"]])
+def test_with_no_posts_a_command_says_so(command, flags):
+    result = run(command, *flags, "--chart", "chart.html")
+    assert re.search("Nothing matches|No matching post|no narratives", result.output)
 
 
 @pytest.mark.parametrize(
@@ -91,5 +110,6 @@ def test_an_empty_store(tocsin, command):
         (["survival", "--by", "rain"], "There is no theme or technique 'rain'"),
     ],
 )
-def test_a_mistake_gets_one_sentence(tocsin, command, message):
-    assert message in tocsin(*command, exits=1).stderr
+def test_a_mistake_gets_one_sentence(command, message):
+    with pytest.raises(ConfigError, match=message):
+        run(*command)

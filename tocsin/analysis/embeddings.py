@@ -16,14 +16,11 @@ def embedding_of(entry: Entry) -> bytes:
     return entry.analysis.embedding if entry.analysis else b""
 
 
-def stacked(embeddings: Iterable[bytes]) -> NDArray[np.int8]:
-    """Return embeddings as the rows of an array."""
-    return np.frombuffer(b"".join(embeddings), np.int8).reshape(-1, EMBEDDING_SIZE)
-
-
 def directions(embeddings: Iterable[bytes]) -> Vectors:
     """Return embeddings as unit rows, so that the product of two is their similarity."""
-    rows = stacked(embeddings).astype(np.float32)
+    rows = (
+        np.frombuffer(b"".join(embeddings), np.int8).reshape(-1, EMBEDDING_SIZE).astype(np.float32)
+    )
     unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
     return unit
 
@@ -31,4 +28,4 @@ def directions(embeddings: Iterable[bytes]) -> Vectors:
 def packed(vector: Vectors) -> bytes:
     """Return a vector's direction as an embedding."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-    return np.rint(vector * scale).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * scale).astype(np.int8))

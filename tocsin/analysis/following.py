@@ -29,10 +29,10 @@ def place_of(store: Store, duty: str) -> Place | None:
 
 def keep_place(store: Store, duty: str, place: Place | None) -> None:
     """Save a duty's place; None gives it up."""
-    store.put_states(_PLACES, {duty: place and msgspec.json.encode(place)})
+    store.put_states(_PLACES, {duty: msgspec.json.encode(place) if place else None})
 
 
-def behind(store: Store) -> bool:
-    """Say whether some posts still wait for their narrative or their own themes."""
+def behind(store: Store, posts: int = 1) -> bool:
+    """Say whether so many posts still wait for their narrative or their own themes."""
     places = (msgspec.json.decode(one.value, type=Place) for one in store.states(_PLACES).values())
-    return any(store.changes(place.position, limit=1)[0] for place in places)
+    return any(len(store.changes(place.position, limit=posts)[0]) == posts for place in places)

@@ -77,12 +77,12 @@ class Theming:
     def __init__(self, store: Store, themes: Sequence[OwnTheme]) -> None:
         self._store = store
         self._themes = sorted(themes, key=lambda theme: theme.name)
-        definition = _fingerprint({theme.name: theme.settings for theme in self._themes})
+        definitions = {theme.name: theme.settings for theme in themes}
         self._place = place_of(store, _DUTY)
-        if (self._place.definition if self._place else _fingerprint({})) != definition:
+        if not applied(store, definitions):
             if self._place:
                 log.info("The themes have changed: applying them to the stored posts.")
-            self._move_to(Place(definition=definition))
+            self._move_to(Place(definition=_fingerprint(definitions)))
 
     def perform(self, now: datetime) -> bool:
         """Theme the next page of posts."""
@@ -108,6 +108,12 @@ class Theming:
         self._place = place
 
 
+def applied(store: Store, themes: Mapping[str, ThemeSettings]) -> bool:
+    """Say whether these are the definitions that a store's posts are being themed by."""
+    place = place_of(store, _DUTY)
+    return place.definition == _fingerprint(themes) if place else not themes
+
+
 def _fingerprint(themes: Mapping[str, ThemeSettings]) -> str:
-    parts = [(name, one.keywords, one.examples, one.similarity) for name, one in themes.items()]
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
+    definitions = {name: theme.model_dump() for name, theme in themes.items()}
+    return hashlib.sha256(msgspec.json.encode(definitions, order="sorted")).hexdigest()[:16]

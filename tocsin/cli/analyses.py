@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_BACKLOG = 1000
+
 
 def _web_page(path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in (".html", ".htm"):
@@ -40,6 +42,11 @@ Grouping = Literal[
 def duties(parts: Parts) -> "list[Duty]":
     """Return the monitor's duties that add narratives and the agency's own themes to posts."""
     from tocsin.analysis.narratives.tracking import Tracking
+
+    return [Tracking(parts.store, parts.settings.narratives), _theming(parts)]
+
+
+def _theming(parts: Parts) -> "Duty":
     from tocsin.analysis.themes import OwnTheme, Theming
     from tocsin.ingest.terms import Terms
 
@@ -49,16 +56,22 @@ def duties(parts: Parts) -> "list[Duty]":
         return parts.analyser.analyse(texts, [language_of(text) for text in texts])
 
     themes = [OwnTheme(name, one, Terms, analyse) for name, one in parts.settings.themes.items()]
-    return [Tracking(parts.store, parts.settings.narratives), Theming(parts.store, themes)]
+    return Theming(parts.store, themes)
 
 
 def apply_themes(parts: Parts) -> None:
-    """Bring the agency's own themes up to date with the settings, unless a monitor is doing so."""
+    """Bring the agency's own themes up to date with the settings, or say that they are not."""
+    from tocsin.analysis.following import behind
     from tocsin.analysis.monitor import Monitor
+    from tocsin.analysis.themes import applied
 
     # Looking at a store without its settings file must not take its themes off.
     if parts.settings.themes:
-        Monitor(parts.store, lambda: duties(parts)[1:]).catch_up()
+        Monitor(parts.store, lambda: [_theming(parts)]).catch_up()
+        if not applied(parts.store, parts.settings.themes):
+            say("The running monitor has other themes than these settings: restart it.")
+    if behind(parts.store, _BACKLOG):
+        say("Some posts have no narrative or own theme yet: watch, replay and monitor add them.")
 
 
 @app.command()

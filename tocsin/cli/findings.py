@@ -1,5 +1,6 @@
 """Trends, narratives, targets and survival as tables and as JSON Lines."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
@@ -13,8 +14,7 @@ from tocsin.cli.output import plain, print_json_lines, print_rows, say
 from tocsin.taxonomy import title_of
 
 _BARS = "▁▂▃▄▅▆▇█"
-_COLUMNS = 6
-"""The techniques or themes that fit across a terminal."""
+_LISTED = 6
 
 
 def print_trends(trends: Trends, by: str, *, each_step: bool, as_json: bool) -> None:
@@ -39,7 +39,7 @@ def print_trends(trends: Trends, by: str, *, each_step: bool, as_json: bool) -> 
     elif not np.nansum(trends.posts):
         print_rows([], as_json=False)
     elif each_step:
-        shown = list(shares)[:_COLUMNS]
+        shown = _fitting(list(shares))
         rows = [
             {"start": trends.starts[step], "posts": _whole(trends.posts[step])}
             | {f"{title_of(name)} %": _percent(shares[name][step]) for name in shown}
@@ -56,19 +56,13 @@ def print_trends(trends: Trends, by: str, *, each_step: bool, as_json: bool) -> 
 
 
 def _courses(trends: Trends, by: str) -> list[dict[str, object]]:
-    volume = _sparkline(trends.posts, 40)
-    return [
-        {by: "All posts", "posts": _whole(np.nansum(trends.posts)), "%": None, "trend": volume},
-        *(
-            {
-                by: title_of(name),
-                "posts": _whole(np.nansum(counts)),
-                "%": _percent(np.nansum(counts) / np.nansum(trends.analysed)),
-                "trend": _sparkline(counts, 40, over=trends.analysed),
-            }
-            for name, counts in trends.counts.items()
-        ),
-    ]
+    def row(name: str, counts: Values, over: Values | None) -> dict[str, object]:
+        share = None if over is None else _percent(np.nansum(counts) / np.nansum(over))
+        trend = _sparkline(counts, 40, over)
+        return {by: name, "posts": int(np.nansum(counts)), "%": share, "trend": trend}
+
+    rows = [row(title_of(name), one, trends.analysed) for name, one in trends.counts.items()]
+    return [row("All posts", trends.posts, None), *rows]
 
 
 def print_narratives(narratives: Sequence[Narrative], *, as_json: bool) -> None:
@@ -147,13 +141,13 @@ def _record(one: Narrative) -> dict[str, object]:
 
 
 def print_targets(table: TargetTable, *, as_json: bool) -> None:
-    """Print a row for each target; in the table, only the commonest techniques."""
+    """Print a row for each target; on a terminal, with the techniques that fit across it."""
     if as_json:
         print_json_lines(table.targets)
         return
     rows = [
         {"target": one.name, "posts": one.posts, "authors": one.authors}
-        | {title_of(name): one.techniques.get(name, 0) for name in table.techniques[:_COLUMNS]}
+        | {title_of(name): one.techniques.get(name, 0) for name in _fitting(table.techniques)}
         for one in table.targets
     ]
     print_rows(rows, as_json=False, empty="No matching post aims a technique at a target.")
@@ -162,9 +156,8 @@ def print_targets(table: TargetTable, *, as_json: bool) -> None:
 def print_survival(study: Survival, *, as_json: bool) -> None:
     """Print each group's figures and its numbers at risk, and then what they show."""
     if as_json:
-        silence = study.design.silence and study.design.silence.total_seconds()
-        design = {**vars(study.design), "silence": silence}
-        design["silence_seconds"] = design.pop("silence")
+        design = vars(study.design).copy()
+        design["silence_seconds"] = design.pop("silence").total_seconds()
         words = {"question": study.question, "finding": study.finding}
         print_json_lines([words | vars(study) | {"design": design}])
         return
@@ -192,6 +185,11 @@ def print_survival(study: Survival, *, as_json: bool) -> None:
     print(study.finding)
 
 
+def _fitting(names: Sequence[str]) -> Sequence[str]:
+    """Return as many of a table's columns as the terminal has room for; with none, all of them."""
+    return names[: max((shutil.get_terminal_size((1000, 0)).columns - 32) // 15, 1)]
+
+
 def _sparkline(counts: Values, width: int, over: Values | None = None) -> str:
     """Draw mean counts, or their share of `over`, in up to `width` characters."""
     cuts = np.arange(0, len(counts), -(-len(counts) // width))
@@ -207,7 +205,7 @@ def _listed(values: Mapping[str, float]) -> str:
     """Join counts, or shares of labels, with their names."""
     return ", ".join(
         f"{name} {value:,}" if isinstance(value, int) else f"{title_of(name)} {value:.0%}"
-        for name, value in list(values.items())[:_COLUMNS]
+        for name, value in list(values.items())[:_LISTED]
     )
 
 
