@@ -271,6 +271,9 @@ def test_a_label_is_the_shared_claim_without_names_or_links():
     ]
     label = label_of([Entry(post(text=text), analysis()) for text in texts])
     assert label == "Regulators pause the vaccine over rare clots, says @user"
+    for opening in ("", "@a @b ", "RT @a: @b "):
+        assert label_of([Entry(post(text=f"{opening}It is so"))]) == "It is so"
+    assert label_of([Entry(post(text="https://t.example/1 It is so"))]) == "It is so"
     assert len(label_of([Entry(post(text="x" * 5000))])) == LABEL_LENGTH
 
 

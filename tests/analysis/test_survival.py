@@ -109,6 +109,12 @@ def test_subjects_that_may_have_been_running_unheard_are_left_out(store):
     assert "4 left out: not heard to begin after 10 h" in study(store).finding
 
 
+def test_a_hashtag_whose_first_posts_have_expired_is_not_taken_for_new(store):
+    write(store, *tagged("old", 20, 28, 32), *tagged("new", 60), coverage=[coverage(0, 100)])
+    store.expire(at(100), text_before=at(30))
+    assert outcome(store) == (40, False)
+
+
 def test_groups_are_set_by_what_was_known_at_the_start(store):
     write(
         store,

@@ -14,7 +14,7 @@ from tocsin.words import words_of
 LABEL_LENGTH = 100
 
 _READ = 1000
-_TRIMMINGS = re.compile(rf"{REPOST_PREFIX}|https?://\S*|\A(?:\s*@[\w.@-]+)+")
+_TRIMMINGS = re.compile(rf"(?:{REPOST_PREFIX}|\A)(?:\s*@[\w.@-]+)*|https?://\S*")
 _MENTION = re.compile(r"@[\w.@-]*\w")
 _SENTENCE_END = re.compile(r"(?<=[^A-Z][.!?؟])(?<!\b[A-Z][a-z]\.)\s+|\n+")
 

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from tocsin.analysis.narratives.stories import FOUNDERS
 from tocsin.analysis.survival.design import MOST_AUTHORS, Subjects
@@ -34,13 +35,21 @@ class History:
         return sum(scores.get(name, 0) for scores in self.scores) / len(self.scores)
 
 
-def histories_of(entries: Iterable[Entry], subjects: Subjects) -> list[History]:
-    """Gather the subjects of some posts, which must come oldest first."""
+def histories_of(
+    entries: Iterable[Entry], subjects: Subjects
+) -> tuple[list[History], datetime | None]:
+    """Gather the subjects of some posts, which must come oldest first.
+
+    Also return the time up to which hashtags have expired with their posts' text, if any have.
+    """
     by_hashtag = subjects is Subjects.HASHTAGS
     opening = 1 if by_hashtag else FOUNDERS
     histories: dict[str, History] = {}
+    expired = None
     for entry in entries:
         post, narrative = entry.post, entry.notes.narrative
+        if by_hashtag and entry.erased and not post.is_repost:
+            expired = post.created_at
         for name in post.hashtags if by_hashtag else (narrative,) if narrative else ():
             if (history := histories.get(name)) is None:
                 history = histories[name] = History((post.platform, post.terms), opening)
@@ -51,7 +60,7 @@ def histories_of(entries: Iterable[Entry], subjects: Subjects) -> list[History]:
                 history.scores.append(_scores(entry))
             if not post.is_repost and len(history.arrivals) < MOST_AUTHORS:
                 history.arrivals.setdefault(hash(post.author or post.key), time)
-    return [history for history in histories.values() if len(history.times) >= opening]
+    return [history for history in histories.values() if len(history.times) >= opening], expired
 
 
 def _scores(entry: Entry) -> dict[str, float]:

@@ -148,7 +148,13 @@ class Studies:
             if (found := self._passes.get(key)) is None:
                 began = time.monotonic()
                 marks = marks_for(self._store, query)
-                histories = histories_of(self._store.scan(query), subjects)
+                histories, expired = histories_of(self._store.scan(query), subjects)
+                if expired:
+                    marks = [
+                        msgspec.structs.replace(mark, start=max(mark.start, expired))
+                        for mark in marks
+                        if mark.end > expired
+                    ]
                 found = self._passes[key] = _Pass(marks, histories, time.monotonic() - began)
             return found
 
