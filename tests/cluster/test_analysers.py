@@ -4,6 +4,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 
 from tests.servers.process import LOOPBACK, free_ports
@@ -94,6 +95,15 @@ def test_a_model_of_ones_own_is_served_from_the_repository(tmp_path, analyser):
     with Triton(tmp_path, "--model", own) as triton:
         assert (triton.repository / "tocsin/1/trained").is_dir()
         assert triton.analyser().analyse(["Hello"], ["en"])[0].model == analyser.versions()["en"]
+
+
+@pytest.mark.cluster
+def test_triton_exits_when_its_backend_dies_so_that_it_can_be_restarted(triton):
+    [server] = psutil.Process(triton.start().process.pid).children()
+    [backend] = server.children()
+    backend.kill()
+    assert triton.process.wait(120) == 1
+    assert "backend died" in triton.log.read_text()
 
 
 def test_a_repository_is_rewritten_and_its_other_models_kept(tocsin, tmp_path):

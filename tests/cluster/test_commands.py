@@ -9,8 +9,10 @@ from tests.servers.jetstream import Jetstream
 from tests.servers.process import LOOPBACK, free_ports
 from tocsin.cli.wiring import Parts
 from tocsin.config import load_settings
+from tocsin.config.cluster import MetricsSettings
 from tocsin.errors import ConfigError
 from tocsin.inference.analyser import LocalAnalyser
+from tocsin.stream.metrics import serving
 
 
 @pytest.fixture
@@ -72,3 +74,16 @@ def test_the_doctor_calls_every_part_and_goes_on_past_a_failure(tocsin, monkeypa
         finally:
             done.set()
     assert list(well) == ["store", "pseudonym key", "model", "bluesky", "notifications"]
+
+
+def test_the_doctor_does_not_settle_the_stores_key(tocsin, monkeypatch):
+    tocsin("doctor", "store")
+    monkeypatch.setenv("TOCSIN_PSEUDONYM_KEY", "the-first-key-to-be-used")
+    assert Parts(load_settings()).pseudonyms
+    monkeypatch.setenv("TOCSIN_PSEUDONYM_KEY", "another-key-altogether")
+    assert "another pseudonym key" in tocsin("doctor", "store", exits=1).stdout
+
+
+def test_metrics_will_not_face_a_network_without_a_token():
+    with pytest.raises(ConfigError, match="TOKEN"), serving(MetricsSettings(host="0.0.0.0"), {}):
+        pass

@@ -85,6 +85,7 @@ def worker(
     """Analyse and store the posts in Kafka. Run as many as you need."""
     from tocsin.analysis.periods import parse_time
     from tocsin.config.section import duration_of
+    from tocsin.inference.triton.protocol import try_out
     from tocsin.stream.worker import Worker
 
     with closing(parts.kafka) as kafka:
@@ -95,7 +96,7 @@ def worker(
         kafka.create_topics(parts.settings.retention)
         one = Worker(kafka, parts.analyser, parts.store)
         job = partial(one.reprocess, since) if since else partial(one.run, drain=drain)
-        ended = _run(parts, job, kafka=kafka.topics, model=parts.analyser.versions)
+        ended = _run(parts, job, kafka=kafka.topics, model=partial(try_out, parts.analyser))
     say(f"Went through {one.records:,} records.")
     if (drain or since) and not ended:
         raise typer.Exit(130)

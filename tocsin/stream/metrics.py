@@ -3,6 +3,7 @@
 import hmac
 import json
 import logging
+import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -75,18 +76,19 @@ def serving(settings: MetricsSettings, probes: Probes) -> Iterator[None]:
             pass
 
     try:
-        server = ThreadingHTTPServer((settings.host, settings.port), Handler)
-    except OSError as error:
-        raise ConfigError(
-            f"Metrics cannot be served on {settings.host}:{settings.port} ({error.strerror}): "
-            "set another metrics.host or metrics.port."
-        ) from error
-    with server:
-        if not (token or ip_address(server.socket.getsockname()[0]).is_loopback):
+        address = socket.gethostbyname(settings.host)
+        if not (token or ip_address(address).is_loopback):
             raise ConfigError(
                 f"At {settings.host} other machines could read the metrics: "
                 "set TOCSIN_METRICS__TOKEN first."
             )
+        server = ThreadingHTTPServer((address, settings.port), Handler)
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(
+            f"Metrics cannot be served on {settings.host}:{settings.port} ({error}): "
+            "set another metrics.host or metrics.port."
+        ) from error
+    with server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         log.info("Serving /metrics and /health at http://%s:%d.", settings.host, server.server_port)
         try:

@@ -7,15 +7,16 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NoReturn
 
 from platformdirs import user_cache_path
 
 from tocsin.config.cluster import MetricsSettings
-from tocsin.errors import ConfigError
+from tocsin.errors import ConfigError, ModelError, needs_extra
 from tocsin.inference.triton import protocol
 from tocsin.inference.triton.repository import requirements_of
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 # With NumPy 2 this server says that it is ready, and dies on its first request.
 _SERVER = ("nvidia-pytriton==0.7.0", "numpy<2")
+_LOOK_SECONDS = 1
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _GUARDED = "metadata,inference,shared-memory,model-config,model-repository,statistics,trace,logging"
 
@@ -54,8 +56,8 @@ class Listening:
             )
 
 
-def serve(folder: Path, listening: Listening, metrics: MetricsSettings) -> NoReturn:
-    """Become the server, so that signals reach it and its exit status is ours."""
+def serve(folder: Path, listening: Listening, metrics: MetricsSettings) -> None:
+    """Run the server until interrupted, or until it fails."""
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
     if program := shutil.which("tritonserver"):
         command = [program]
@@ -67,7 +69,29 @@ def serve(folder: Path, listening: Listening, metrics: MetricsSettings) -> NoRet
         environment["PATH"] = f"{home}/bin{os.pathsep}{os.environ.get('PATH', '')}"
         libraries = (sysconfig.get_config_var("LIBDIR"), os.environ.get("LD_LIBRARY_PATH"))
         environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, libraries))
-    os.execve(command[0], [*command, *_flags(folder, listening, metrics)], environment)  # noqa: S606
+    _supervise([*command, *_flags(folder, listening, metrics)], environment)
+
+
+def _supervise(command: list[str], environment: dict[str, str]) -> None:
+    """Stop a server whose backend has died: it would go on, failing every request for ever."""
+    with needs_extra("cluster"):
+        import psutil
+
+    with psutil.Popen(command, env=environment) as server, suppress(KeyboardInterrupt):
+        try:
+            dead: set[int] = set()
+            while server.poll() is None:
+                time.sleep(_LOOK_SECONDS)
+                with suppress(psutil.NoSuchProcess):
+                    before = dead
+                    dead = {one.pid for one in server.children() if one.status() == "zombie"}
+                    if dead & before:
+                        raise ModelError("Triton's backend died, perhaps for lack of memory.")
+            if server.returncode:
+                raise ModelError("Triton has stopped: its log above says why.")
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                server.terminate()
 
 
 def installed(requirements: list[str]) -> Path:
