@@ -11,7 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import t as student
 
 from benchmarks.simulated_series import USUAL, WORLDS, simulate
-from tocsin.analysis.alerts.detector import HOURS_A_MONTH, SHARE, Detector
+from tocsin.analysis.alerts.detector import SHARE, Detector
+from tocsin.analysis.alerts.scores import HOURS_A_MONTH
 
 SEED = 1000
 SERIES = 500

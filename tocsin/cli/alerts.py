@@ -47,7 +47,7 @@ def duties(parts: Parts, *, notify: bool) -> "list[Duty]":
     # Only a process that sources are meant to be running beside can say that they are silent.
     silences = [rule for rule in rules if rule.settings.kind == "silence" and notify]
     return [
-        Watch(store, settings, rules, parts.analyser.unreliable(), outbox),
+        Watch(store, settings, rules, lambda: parts.analyser.unreliable(), outbox),
         *(Silence(store, rule, outbox) for rule in silences),
         *([outbox] if outbox else []),
     ]

@@ -3,10 +3,11 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +58,7 @@ def read_counts(path: Path, layout: Layout) -> HourlyCounts:
                 rows[series.strip()].extend((second_of(time), posts, counted))
             except InputError as error:
                 raise UnreadableError(f"{record.where} is wrong: {error}") from error
+        check_decoded("".join(rows))
         return _table({name: np.reshape(rows[name], (-1, 3)) for name in sorted(rows)})
     except InputError as error:
         reason = str(error).replace("--time-column and ", "")
@@ -65,25 +67,24 @@ def read_counts(path: Path, layout: Layout) -> HourlyCounts:
         ) from error
 
 
-def _cells(file: File, layout: Layout) -> Iterator[tuple[Record, list[str]]]:
-    names: list[str] = []
+def _cells(file: File, layout: Layout) -> Iterator[tuple[Record, Iterable[str]]]:
+    columns, pick = None, itemgetter(*COLUMNS)
     for record in records_of(file, layout):
         if record.problem:
             raise InputError(f"{record.where} is wrong: {record.problem}")
-        check_decoded(record.raw)
-        if not (names and record.columns):
-            known = {name.casefold(): name for name in record.fields}
-            names = [known[name] for name in COLUMNS if name in known]
+        if record.columns is not columns:
+            columns, names = record.columns, {name.casefold(): name for name in record.fields}
+            pick = itemgetter(*(names.get(name, name) for name in COLUMNS))
         try:
-            series, time, total, count = (str(record.fields[name]) for name in names)
-        except (KeyError, ValueError):
+            cells = pick(record.fields)
+        except KeyError:
             raise InputError(_NO_HEADER) from None
-        yield record, [series, time, total, count]
+        yield record, cells if columns else map(str, cells)
 
 
 def _every_time(file: File, layout: Layout) -> Iterator[str]:
     again = file.again()
-    return (cells[1] for _, cells in (_cells(again, layout) if again else ()))
+    return (time for _, (_, time, _, _) in (_cells(again, layout) if again else ()))
 
 
 def _number(text: str) -> float:

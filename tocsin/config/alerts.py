@@ -18,7 +18,7 @@ FalseAlarms = Annotated[float, Field(ge=FEWEST_FALSE_ALARMS, le=MOST_FALSE_ALARM
 
 DEFAULT_RULES: dict[str, dict[str, Any]] = {
     "techniques": {"kind": "share", "each": ("theme", "term")},
-    "volume": {"kind": "volume", "each": ("term",)},
+    "volume": {"kind": "volume", "each": ("term",), "posts": 30},
     "silence": {"kind": "silence"},
 }
 

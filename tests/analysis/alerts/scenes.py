@@ -41,7 +41,7 @@ def campaign(start, end, rate=10, techniques=("doubt",), text=CAMPAIGN_TEXT, **f
 
 def watch(store, outbox=None, unreliable=(), **settings):
     settings = AlertSettings(**settings)
-    return Watch(store, settings, rules_of(settings), {"en": unreliable}, outbox)
+    return Watch(store, settings, rules_of(settings), lambda: {"en": unreliable}, outbox)
 
 
 def finish(duty, now=LONG_AFTER):

@@ -100,11 +100,7 @@ def test_an_alert_reaches_mail_and_a_webhook_that_fails_at_first_once_each(store
     run_until(lambda: delivery(store)["done"], start_monitor(webhook.url, mailbox.url))
 
     (hook,), (mail,) = webhook.taken, mailbox
-    assert (
-        hook["title"]
-        == mail["Subject"]
-        == "Tocsin: Surge in casting doubt (platform test, lang en)"
-    )
+    assert hook["title"] == mail["Subject"] == "Tocsin: Surge in casting doubt on test (en)"
     assert mail["Bcc"] is None
     for text in (hook["message"], mail.get_body(["plain"]).get_content()):
         assert "toxic" in text

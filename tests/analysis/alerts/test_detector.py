@@ -46,7 +46,7 @@ def test_a_long_campaign_is_one_surge_against_a_baseline_that_it_does_not_move()
     total, count = steady()
     add(total, count, slice(300, 400), 20)
     (surge,) = ended(total, count)
-    assert (surge.since, surge.until, surge.at) == (300, 400, 406)
+    assert (surge.since, surge.until, surge.at) == (300, 400, 408)
     assert surge.observed == count[300:400].sum()
     assert surge.expected / surge.total == pytest.approx(0.1, abs=0.015)
 

@@ -35,7 +35,7 @@ def test_a_campaign_of_copies_is_one_episode_that_explains_itself(store):
     planted = campaign(100, 108, techniques=("doubt", "smears", "slogans"))
     (episode,) = raised(store, USUAL + planted, HEARD)
     assert (episode.since, episode.opened_at, episode.until) == (at(100), at(101), at(108))
-    assert episode.closed_at == at(132)
+    assert episode.closed_at == at(134)
     assert {one.technique for one in episode.signals} == {"doubt", "smears", "slogans"}
     assert episode.lead.observed == 80
     assert episode.summary.startswith(f"80 of {episode.lead.total} posts")
@@ -139,7 +139,7 @@ def test_a_volume_rule_sees_a_word_that_was_never_used_before(store):
     planted = campaign(200, 210, rate=4, techniques=(), text="Pox is back")
     (episode,) = raised(store, everyday(0, 240) + planted, [coverage(0, 240)], rules=rules)
     assert (episode.rule, episode.opened_at) == ("pox", at(203))
-    assert episode.title == "Surge in posts (platform test, words pox)"
+    assert episode.title == "Surge in posts on test (pox)"
 
 
 def test_a_threshold_needs_no_history(store):

@@ -8,25 +8,17 @@ depends on the hours alone, not on how many are fed at a time.
 from collections import deque
 from collections.abc import Iterator
 from math import log
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from tocsin.analysis.alerts.baseline import BLOCK, TINY, WINDOWS, Baseline, Forecast, widened
+from tocsin.analysis.alerts.baseline import BLOCK, WINDOWS, Baseline, Forecast, widened
+from tocsin.analysis.alerts.scores import Sums, limits_for, scores_of
 from tocsin.analysis.alerts.surges import Surge, Surges
 from tocsin.analysis.trends import Values
 
-HOURS_A_MONTH = 30 * 24
 LONGEST_SURGE = 7 * 24
 """After so many hours a surge is the new level."""
-LEAST_SPREAD = 0.05
-CLUMPING = 0.6
-"""Between 0, where extra variance is a swing in the odds, and 1, where it is clumps of posts."""
-TAIL = 10
-"""The degrees of freedom that an hour's bursts are taken to have."""
-FULL_WINDOW = 12
-"""Shorter windows only gain time, so they get less of the false alarms, in proportion."""
 VOLUME_TOTAL = 1e9
 """A volume is tested as a share of so many posts an hour that it is a Poisson count."""
 
@@ -51,10 +43,16 @@ class Tuning(NamedTuple):
     """The blocks that pass before one is learnt, so that a surge's start can still be kept out."""
     chances: float
     """How many separate tests an hour's overlapping windows amount to, by simulation."""
+    quiet: int
+    """The fewest usual hours that end a surge."""
 
 
-SHARE = Tuning(ratio=1.4, posts=5, warm_up=3 * 24, spread=0.15, drift=4e-5, wait=2, chances=0.8)
-VOLUME = Tuning(ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4, drift=4e-5, wait=4, chances=0.25)
+SHARE = Tuning(
+    ratio=1.4, posts=5, warm_up=3 * 24, spread=0.15, drift=4e-5, wait=2, chances=0.8, quiet=8
+)
+VOLUME = Tuning(
+    ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4, drift=4e-5, wait=4, chances=0.25, quiet=30
+)
 
 
 class _Block(NamedTuple):
@@ -72,13 +70,14 @@ class Detector:
     def __init__(self, tuning: Tuning, false_alarms: float, *, shared: bool = False) -> None:
         self._tuning, self._false_alarms, self._shared = tuning, false_alarms, shared
         self._baseline = Baseline(tuning.spread, tuning.drift)
-        self._surges = Surges(LONGEST_SURGE)
+        self._surges = Surges(tuning.quiet, LONGEST_SURGE)
+        self._limits = limits_for(false_alarms / tuning.chances)
         self._hour = 0
         self._waiting: deque[_Block] = deque()
         self._posts = np.zeros((4, _REACH + self._tuning.wait * BLOCK, 0))
         """The latest hours, up to the end of this block: observed, expected, total, unusual."""
         self._weighted = np.zeros((5, _REACH, 0))
-        """Observed, expected and total, weighted; their variance; whether there was a total."""
+        """The same hours' parts in `Sums`."""
         self._clocks = np.zeros((3, 0))
         """The hours of history; the last hour with a total; the end of the last surge."""
 
@@ -129,48 +128,25 @@ class Detector:
         self._weighted[:3, rows] = weights * self._posts[:3, rows]
         self._weighted[3:, rows] = weights**2 * expected / (1 + odds), covered
 
-        sums = (_IN_WINDOW @ self._weighted).reshape(5, BLOCK, len(WINDOWS), -1)
-        whole = sums[4] > 0.6 * WINDOWS[:, None]
-        strengths = self._strengths(sums, whole)
-        rise = max(2, self._tuning.ratio)
-        evidence = weights * (count * log(rise) - total * np.log1p(odds / (1 + odds) * (rise - 1)))
-        for index, hour in enumerate(np.stack([count, expected, total, evidence], 1)):
-            self._hour += 1
-            self._clocks[0] += covered[index] & ((self._clocks[0] > 0) | (total[index] > 0))
-            self._clocks[1, total[index] > 0] = self._hour
-            yield from self._follow(hour, rows[index])
-            yield from self._begin(strengths[rows[index]], rows[index])
-        if self._hour % BLOCK == 0:
-            self._end_block(forecast, sums, whole)
+        sums = Sums(*(_IN_WINDOW @ self._weighted).reshape(5, BLOCK, len(WINDOWS), -1))
 
-    def _strengths(self, sums: Values, whole: Values) -> Values:
-        """Return [hour, window, series] normal scores; 0 where the rise is too small to matter."""
-        observed, expected = sums[:2]
-        cells = np.nonzero((observed > expected * 1.02 + np.sqrt(sums[3])) & whole)
-        observed, expected, total, variance, _ = sums[(slice(None), *cells)]
-        others, usual_others = np.maximum(total - observed, 0.1), np.maximum(total - expected, 0.1)
-        up, down = np.log(observed / expected), np.log(others / usual_others)
-        deviance = 2 * (observed * up + others * down) * expected * usual_others / total / variance
-        effect = up - down
-        sampling = (
-            variance * (total / expected / usual_others) ** 2 + self._baseline.doubt[cells[2]]
-        )
-        # Extra variance may come from clumps of posts, and then it grows as posts get fewer.
-        thin = np.maximum(sampling / self._baseline.usual_sampling[cells[1:]], 1)
-        spread = np.log1p(self._baseline.spread[cells[1:]] * thin**CLUMPING)
-        variance = effect**2 / np.maximum(deviance, TINY) + np.maximum(
-            spread + self._baseline.doubt[cells[2]], LEAST_SPREAD**2
-        )
-        # The spread is only an estimate, and bursts have long tails, so the ratio is Student's.
-        unsure = (
-            np.exp(-2 * spread) / self._baseline.spread_weight[cells[1:]]
-            + spread**2 / TAIL / WINDOWS[cells[1]]
-        )
-        freedom = variance**2 / unsure + 2
-        scores = np.sqrt((freedom - 0.5) * np.log1p(effect**2 / variance / freedom))
-        strengths = np.zeros(whole.shape)
-        strengths[cells] = scores * (effect >= log(self._tuning.ratio))
-        return strengths
+        hours = np.arange(len(total))[:, None] + self._hour + 1
+        begun = np.logical_or.accumulate(total > 0) | (self._clocks[0] > 0)
+        history = self._clocks[0] + (covered & begun).cumsum(0)
+        self._clocks[0] = history[-1]
+        self._clocks[1] = np.maximum(self._clocks[1], (hours * (total > 0)).max(0))
+        scores = scores_of(sums, self._baseline, self._tuning.ratio)[rows]
+        scores *= (scores > self._limits[:, None]) & (history > self._tuning.warm_up)[:, None]
+        if self._surges.open or scores.any():
+            rise, share = max(2, self._tuning.ratio), odds / (1 + odds)
+            evidence = weights * (count * log(rise) - total * np.log1p(share * (rise - 1)))
+            for index, hour in enumerate(np.stack([count, expected, total, evidence], 1)):
+                self._hour += 1
+                yield from self._follow(hour, rows[index])
+                yield from self._begin(scores[index], rows[index])
+        self._hour = int(hours[-1, 0])
+        if self._hour % BLOCK == 0:
+            self._end_block(forecast, sums)
 
     def _follow(self, hour: Values, row: int) -> Iterator[Surge]:
         self._posts[3, row, list(self._surges.open)] = 1
@@ -181,51 +157,37 @@ class Detector:
                 self._clocks[2, surge.series] = surge.at + BLOCK
             yield surge
 
-    def _begin(self, strengths: Values, row: int) -> Iterator[Surge]:
-        history, _, ended = self._clocks
-        tests = max(1, np.count_nonzero(self.hours_left == 0)) if self._shared else 1
-        margins = strengths - _limits(self._false_alarms / tests / self._tuning.chances)[:, None]
-        for series in np.flatnonzero((margins.max(0) > 0) & (history > self._tuning.warm_up)):
-            if series in self._surges.open:
-                continue
-            clear = (margins[:, series] > 0) & (self._hour - ended[series] >= WINDOWS)
-            scores = strengths[:, series] * clear
-            for window in np.argsort(-scores)[: clear.sum()]:
+    def _begin(self, passed: Values, row: int) -> Iterator[Surge]:
+        """Open a surge from each series' best window that starts after its last surge."""
+        for series in sorted(
+            set(np.flatnonzero(passed.any(0)).tolist()) - self._surges.open.keys()
+        ):
+            scores = passed[:, series] * (self._hour - self._clocks[2, series] >= WINDOWS)
+            for window in np.argsort(-scores)[: np.count_nonzero(scores)]:
                 hours = np.arange(row + 1 - WINDOWS[window], row + 1)
                 observed, expected, total = self._posts[:3, hours, series].sum(1).tolist()
                 if observed >= self._tuning.posts:
                     self._posts[3, hours, series] = 1
                     times = self._hour, self._hour - len(hours), self._hour
-                    surge = Surge(int(series), *times, observed, expected, total, scores[window])
+                    surge = Surge(series, *times, observed, expected, total, scores[window])
                     yield self._surges.begin(surge)
                     break
 
-    def _end_block(self, forecast: Forecast, sums: Values, whole: Values) -> None:
+    def _end_block(self, forecast: Forecast, sums: Sums) -> None:
         """Put this block to wait, learn the one that has waited, and make room for the next."""
-        observed, expected, total, variance, _ = sums
-        information = expected * (1 - expected / (total + TINY)) + TINY
-        sampling = variance / information**2 + self._baseline.doubt
-        usable = whole * (variance > 0) * (self._clocks[0] > 24 + WINDOWS[:, None])
-        self._waiting.append(
-            _Block(forecast, (observed - expected) / information, sampling, usable)
-        )
+        error, sampling = sums.errors()
+        usable = sums.whole * (sums.variance > 0) * (self._clocks[0] > 24 + WINDOWS[:, None])
+        self._waiting.append(_Block(forecast, error, sampling + self._baseline.doubt, usable))
         if len(self._waiting) > self._tuning.wait:
             block = self._waiting.popleft()
             count, _, total, unusual = self._posts[:, _REACH - BLOCK : _REACH]
-            first = self._hour - (self._tuning.wait + 1) * BLOCK
+            first, usual = self._hour - (self._tuning.wait + 1) * BLOCK, 1 - unusual
             touched = (_IN_WINDOW @ self._posts[3, :_REACH]).reshape(block.usable.shape)
-            self._baseline.learn_spread(
-                block.error, block.sampling + TINY, block.usable * (touched == 0)
-            )
-            self._baseline.learn_level(
-                first, block.forecast, total * (1 - unusual), count * (1 - unusual)
-            )
+            self._baseline.learn_spread(block.error, block.sampling, block.usable * (touched == 0))
+            self._baseline.learn_level(first, block.forecast, total * usual, count * usual)
+        if self._shared:
+            series = max(1, np.count_nonzero(self.hours_left < BLOCK))
+            self._limits = limits_for(self._false_alarms / self._tuning.chances / series)
         for hours in (self._posts, self._weighted):
             hours[:, :-BLOCK] = hours[:, BLOCK:]
             hours[:, -BLOCK:] = 0
-
-
-def _limits(false_alarms: float) -> Values:
-    """Return the score that each window must pass, for so many false alarms a month."""
-    chances = false_alarms / HOURS_A_MONTH * np.minimum(WINDOWS / FULL_WINDOW, 1)
-    return np.array([-NormalDist().inv_cdf(chance) for chance in chances])

@@ -76,9 +76,11 @@ class Episode(Struct, frozen=True, kw_only=True):
         if self.kind == "silence":
             return f"{lead.series} has gone silent"
         subject = title_of(lead.technique).lower() if lead.technique else "posts"
-        what = f"{'Limit passed for' if self.kind == 'threshold' else 'Surge in'} {subject}"
-        where = ", ".join(f"{name} {' or '.join(values)}" for name, values in slice_of(lead.among))
-        return f"{what} ({where})" if where else what
+        title = f"{'Limit passed for' if self.kind == 'threshold' else 'Surge in'} {subject}"
+        parts = {name: " or ".join(map(title_of, values)) for name, values in slice_of(lead.among)}
+        if platform := parts.pop(Field.PLATFORM, None):
+            title += f" on {platform}"
+        return f"{title} ({', '.join(parts.values())})" if parts else title
 
     @property
     def summary(self) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from tocsin.analysis.trends import Values
 
 CLOSING_EVIDENCE = 4.0
 """The log-likelihood ratio in favour of usual times that ends a surge."""
-FEWEST_QUIET_HOURS, MOST_QUIET_HOURS = 6, 24
+PATIENCE = 18
+"""The further hours that a surge stays open for where there is too little evidence."""
 
 
 class Surge(NamedTuple):
@@ -26,11 +29,11 @@ class Surge(NamedTuple):
 
 
 class Surges:
-    """The surges that are open. One that lasts `longest` hours is closed, however it stands."""
+    """The open surges. Each closes after `quiet` usual hours, or once it has lasted `longest`."""
 
-    def __init__(self, longest: float) -> None:
+    def __init__(self, quiet: int, longest: float) -> None:
         self.open: dict[int, Surge] = {}
-        self._longest = longest
+        self._quiet, self._longest = quiet, longest
         self._lulls: dict[int, list[float]] = {}
         """For the hours since each one's `until`: observed, expected, total and evidence."""
 
@@ -45,8 +48,9 @@ class Surges:
         `hour` is [observed, expected, total, evidence for a surge] by series.
         """
         for series, surge in list(self.open.items()):
-            new = hour[:, series].tolist()
-            lull = [sum_ + one for sum_, one in zip(self._lulls[series], new, strict=True)]
+            lull = np.add(self._lulls[series], hour[:, series]).tolist()
+            # However deep the lull, a fresh burst carries the surge on.
+            lull[3] = max(lull[3], -CLOSING_EVIDENCE)
             observed, expected, total, evidence = self._lulls[series] = lull
             if evidence > 0:
                 surge = self.begin(
@@ -58,7 +62,7 @@ class Surges:
                         total=surge.total + total,
                     )
                 )
-            patience = FEWEST_QUIET_HOURS if evidence < -CLOSING_EVIDENCE else MOST_QUIET_HOURS
+            patience = self._quiet + PATIENCE * (evidence > -CLOSING_EVIDENCE)
             if at - surge.until >= patience or at - surge.since >= self._longest:
                 del self.open[series], self._lulls[series]
                 yield surge._replace(at=at, closed=True)

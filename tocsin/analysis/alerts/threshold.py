@@ -14,7 +14,7 @@ class Threshold:
 
     def __init__(self, posts: int, share: float) -> None:
         self._posts, self._share = posts, share
-        self._surges = Surges(longest=inf)
+        self._surges = Surges(quiet=6, longest=inf)
         self._hour = 0
         self.hours_left: Values = np.zeros(0)
 
@@ -22,7 +22,7 @@ class Threshold:
         """Take the next hours, as `Detector.feed` does."""
         self.hours_left = np.zeros(total.shape[1])
         limit = np.maximum(self._posts, np.round(self._share * total, 6))
-        evidence = np.where(count >= limit, inf, -CLOSING_EVIDENCE)
+        evidence = np.where(count >= limit, 1, -1) * (CLOSING_EVIDENCE + 1)
         for hour in np.stack([count, limit, total, evidence], 1):
             self._hour += 1
             yield from self._surges.follow(self._hour, hour)

@@ -1,8 +1,9 @@
 """The monitor's duty that runs the rules, and keeps the stored episodes up to date."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from tocsin.analysis.alerts.judging import Judge, closed_until
 from tocsin.analysis.alerts.rules import Rule
 from tocsin.analysis.alerts.status import Status, read_status, save_status
 from tocsin.config.alerts import AlertSettings
+from tocsin.errors import UnavailableError
 from tocsin.records import Coverage
 from tocsin.storage.entries import Field
 from tocsin.storage.store import Query, Store
@@ -19,6 +21,14 @@ from tocsin.storage.store import Query, Store
 log = logging.getLogger(__name__)
 
 REVIEW_EVERY = timedelta(minutes=1)
+
+
+class _Past(NamedTuple):
+    """The hours that have been judged, as they were then."""
+
+    until: datetime
+    marks: list[Coverage]
+    posts: dict[tuple[str, ...], int]
 
 
 class Watch:
@@ -33,41 +43,46 @@ class Watch:
         store: Store,
         settings: AlertSettings,
         rules: Sequence[Rule],
-        unreliable: Mapping[str, Collection[str]],
+        unreliable: Callable[[], Mapping[str, Collection[str]]],
         outbox: Outbox | None,
     ) -> None:
         self._store, self._settings, self._outbox = store, settings, outbox
-        self._new_judge = lambda: Judge(store, rules, unreliable)
-        self._judge = self._new_judge()
+        self._new_judge = lambda: Judge(store, rules, unreliable())
+        self._judge: Judge | None = None
         self._goal: tuple[datetime, list[Coverage]] | None = None
-        self._reviewed_at: datetime | None = None
-        self._past_marks: list[Coverage] = []
-        self._past_posts: dict[tuple[str, ...], int] = {}
+        self._past: _Past | None = None
+        self._reviewed_at = datetime.min.replace(tzinfo=UTC)
 
     def perform(self, now: datetime) -> bool:
         """Judge a stride of hours; once none are left, record what they showed."""
         self._goal = self._goal or self._next_goal(now)
         if self._goal is None:
             return False
+        try:
+            judge = self._judge = self._judge or self._new_judge()
+        except UnavailableError:  # The model is down. That must not stop the silence rule too.
+            return False
         until, marks = self._goal
-        if not self._judge.advance(until, marks):
-            self._record(until, marks)
-            self._past_marks, self._past_posts = _before(marks, until), self._posts_before(until)
+        if not judge.advance(until, marks):
+            self._record(judge, until, marks)
+            self._past = _Past(until, _before(marks, until), self._posts_before(until))
             self._goal, self._reviewed_at = None, now
         return True
 
     def _next_goal(self, now: datetime) -> tuple[datetime, list[Coverage]] | None:
-        marks, judged = self._store.coverage(None, None), self._judge.judged_until
+        """Return the hour to judge up to, and the coverage to go by, if there is work to do."""
+        marks, past = self._store.coverage(None, None), self._past
         until = closed_until(marks, self._settings.grace, now)
-        if until is None or judged is None or self._reviewed_at is None:
+        if until is None or past is None:
             return (until, marks) if until else None
-        if until <= judged and now - self._reviewed_at < REVIEW_EVERY:
+        closed = until > past.until
+        if not closed and now - self._reviewed_at < REVIEW_EVERY:
             return None
         self._reviewed_at = now
-        if _before(marks, judged) != self._past_marks or (until > judged and self._moved(judged)):
-            self._judge = self._new_judge()
-            return max(until, judged), marks
-        return (until, marks) if until > judged else None
+        if _before(marks, past.until) != past.marks or (closed and self._moved(past)):
+            self._judge = None
+            return max(until, past.until), marks
+        return (until, marks) if closed else None
 
     def _posts_before(self, time: datetime) -> dict[tuple[str, ...], int]:
         by_model, by_theme = (
@@ -75,21 +90,21 @@ class Watch:
         )
         return by_model.totals() | by_theme.totals()
 
-    def _moved(self, time: datetime) -> bool:
+    def _moved(self, past: _Past) -> bool:
         """Say whether the judged hours have changed by more than a trickle of posts."""
-        was, now = self._past_posts, self._posts_before(time)
+        was, now = past.posts, self._posts_before(past.until)
         return any(
             abs(now.get(group, 0) - was.get(group, 0)) > 20 + was.get(group, 0) / 100
             for group in was.keys() | now.keys()
         )
 
-    def _record(self, until: datetime, marks: Sequence[Coverage]) -> None:
+    def _record(self, judge: Judge, until: datetime, marks: Sequence[Coverage]) -> None:
         """Write messages, then episodes, then the status, so that a crash loses none of them."""
         before = read_status(self._store).judged_until
         stored = {one.id: one for one in stored_episodes(self._store) if one.kind != "silence"}
         changed = [
             episode
-            for episode in _reconciled(self._judge.episodes, stored, until)
+            for episode in _reconciled(judge.episodes, stored, until)
             if episode != stored.get(episode.id)
         ]
         for episode in changed:
@@ -103,7 +118,7 @@ class Watch:
             if due and new:
                 log.warning("Alert %s: %s. %s", episode.id, episode.title, episode.summary)
         save_episodes(self._store, changed)
-        status = Status(judged_until=max(until, before or until), rules=self._judge.readiness)
+        status = Status(judged_until=max(until, before or until), rules=judge.readiness)
         save_status(self._store, status)
 
 

@@ -20,7 +20,9 @@ CAMPAIGN = range(222, 238)
 """Hours of the story."""
 
 _POSTS_AN_HOUR = 36
-_CAMPAIGN_POSTS_AN_HOUR = 22
+_CAMPAIGN_POSTS = dict(
+    zip(CAMPAIGN, (11, 19, 30, 41, 38, 33, 29, 21, 18, 14, 15, 12, 11, 9, 8, 6), strict=True)
+)
 _REPOSTS = 0.42
 _NEWS_HOUR = 92
 
@@ -70,9 +72,7 @@ class Story:
         news = 1 + 0.8 * math.exp((_NEWS_HOUR - hour) / 10) * (hour >= _NEWS_HOUR)
         growth = 0.8 + 0.4 * hour / HOURS
         usual = round(_POSTS_AN_HOUR * day * news * growth * self._random.uniform(0.85, 1.15))
-        makers = [self.post] * usual + [self._planted] * _CAMPAIGN_POSTS_AN_HOUR * (
-            hour in CAMPAIGN
-        )
+        makers = [self.post] * usual + [self._planted] * _CAMPAIGN_POSTS.get(hour, 0)
         self._random.shuffle(makers)
         seconds = sorted(self._random.sample(range(3600), len(makers)))
         return [
