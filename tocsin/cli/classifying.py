@@ -3,23 +3,19 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from cachetools import LRUCache
-
 from tocsin.analysis.export import labels_of
 from tocsin.cli.output import print_json_lines, progress_bars, say
 from tocsin.inference.language import language_of
 from tocsin.ingest.files.reading import Text
 from tocsin.ingest.files.source import FileSource, next_chunk
-from tocsin.records import Analyser, Analysis, Reject
-from tocsin.stream.step import REMEMBERED_CHARACTERS
-
-_Known = LRUCache[tuple[str, str], tuple[int, Analysis | None]]
+from tocsin.records import Analyser, Reject
+from tocsin.stream.remembering import Memory
 
 
 def classify_readings(source: FileSource, analyser: Analyser) -> None:
     """Print a line for each post, in order, and name each record that could not be read."""
     items = chain.from_iterable(reading.texts() for reading in source.readings)
-    known: _Known = LRUCache(REMEMBERED_CHARACTERS, getsizeof=lambda sized: sized[0])
+    memory = Memory(analyser)
     with progress_bars() as bars:
         bar = bars.add_task("Classifying", total=None if source.progress is None else 1)
         while chunk := next_chunk(items):
@@ -27,20 +23,13 @@ def classify_readings(source: FileSource, analyser: Analyser) -> None:
                 if isinstance(item, Reject):
                     say(f"{item.source}: {item.where} was left out, as {item.reason}.")
             texts = [item for item in chunk if isinstance(item, Text)]
-            print_json_lines(_classified(texts, analyser, known))
+            print_json_lines(_classified(texts, memory))
             bars.update(bar, completed=source.progress)
 
 
-def _classified(
-    posts: Sequence[Text], analyser: Analyser, known: _Known
-) -> list[dict[str, object]]:
+def _classified(posts: Sequence[Text], memory: Memory) -> list[dict[str, object]]:
     pairs = [(post.text, language_of(post.text, post.lang)) for post in posts]
-    found = {pair: known[pair][1] for pair in pairs if pair in known}
-    new = [pair for pair in dict.fromkeys(pairs) if pair not in found and pair[0]]
-    analyses = analyser.analyse([text for text, _ in new], [lang for _, lang in new])
-    for pair, analysis in zip(new, analyses, strict=True):
-        found[pair] = analysis
-        known[pair] = (len(pair[0]) + 200, analysis)
+    found = memory.analyses(pair for pair in pairs if pair[0])
     return [
         {"id": post.id, "text": post.text, "lang": pair[1], **labels_of(found.get(pair))}
         for post, pair in zip(posts, pairs, strict=True)

@@ -95,6 +95,36 @@ def export(
         say(f"Exported {total:,} posts to {output}." if output else "Nothing matches.")
 
 
+@app.command()
+@takes(parts=parts_from)
+def forget(
+    parts: Parts,
+    posts: Annotated[
+        list[str] | None, Argument(metavar="[POST]...", help="A post's key, id or link.")
+    ] = None,
+    author: Annotated[
+        list[str] | None, Option(help="An account, by its name on its platform or its pseudonym.")
+    ] = None,
+    author_of: Annotated[list[str] | None, Option(help="The account that wrote this post.")] = None,
+    platform: Annotated[str, Option(help="Where, if the store cannot tell.")] = "",
+) -> None:
+    """Remove posts, or all of an account's, for good. No replay or source brings them back."""
+    from tocsin.cli.forgetting import Forgetter
+    from tocsin.ingest.files.identity import platform_named
+
+    forgetter = Forgetter(parts.store, parts.pseudonyms, platform_named(platform) or None)
+    deletions = [
+        *map(forgetter.post, filter(None, posts or ())),
+        *map(forgetter.author, filter(None, author or ())),
+        *map(forgetter.author_of, filter(None, author_of or ())),
+    ]
+    if not deletions:
+        raise ConfigError("Name a post by its key, id or link, or pass --author or --author-of.")
+    forgotten = forgetter.forget(deletions)
+    print(f"Posts removed: {forgotten.posts:,}. Rejected records erased: {forgotten.rejects:,}.")
+    say("What you named will be kept out from now on.")
+
+
 def _total(parts: Parts, query: "Query") -> int:
     return int(parts.store.count(query).values.sum())
 

@@ -1,12 +1,14 @@
 """`tocsin replay`, `classify` and `rejects`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
+from tocsin.cli import alerts
+from tocsin.cli.cluster import send_in
 from tocsin.cli.file_flags import Files, dated_layout_from, layout_from
 from tocsin.cli.options import AsJson, ModelName, parts_from, takes
 from tocsin.cli.output import print_json_lines, print_rows, progress_bars, say
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from tocsin.cli.running import Job, Tally
     from tocsin.ingest.files.layout import Layout
     from tocsin.ingest.files.reading import Reading
+    from tocsin.ingest.files.source import FileSource, PacedSource
+    from tocsin.ingest.terms import Terms
 
 app = typer.Typer()
 
@@ -53,25 +57,18 @@ def replay(
     if speed is not None and not 0 < speed < 1e12:
         raise ConfigError("--speed takes a number above 0, such as 3600 for an hour a second.")
     if kafka and (serve or notify or model):
-        raise ConfigError(
-            "With --kafka the cluster does the rest: drop --serve, --notify, --model."
-        )
+        raise ConfigError("--kafka leaves --serve, --notify and --model to the cluster.")
     parts = parts.with_flags(model=model)
     parts = listening_on(parts, host, port) if serve else parts
+    parts = alerts.notifying_replays(parts) if notify else parts
+    if not kafka:
+        alerts.check(parts)
     terms, tally, source = Terms(term or ()), Tally(), FileSource(files, dated)
     played = PacedSource(source, speed) if speed else source
 
-    async def read() -> None:
-        with progress_bars() as bars:
-            bar = bars.add_task("Reading", total=None if played.progress is None else 1)
-
-            def show() -> None:
-                bars.update(bar, completed=played.progress, description=f"{tally.read:,} read")
-
-            await take_in(parts, [played], terms, tally, show)
-
     async def load() -> None:
-        await (_watched(read(), parts.monitor(notify=notify)) if speed and not kafka else read())
+        reading = _read(send_in if kafka else take_in, parts, played, terms, tally)
+        await (_watched(reading, parts.monitor(notify=notify)) if speed and not kafka else reading)
         _summarise(source.readings, tally, as_json=as_json, kafka=kafka)
         if serve:
             await keep_watch(parts.monitor(notify=notify))
@@ -82,8 +79,26 @@ def replay(
         with progress_bars() as bars:
             bars.add_task("Looking for narratives and alerts", total=None)
             parts.monitor(notify=notify).catch_up()
-    if any(reading.failure for reading in source.readings):
+        for line in alerts.outcome(parts) if tally.added else ():
+            say(line)
+    if 2 * tally.rejected > tally.read or any(reading.failure for reading in source.readings):
         raise typer.Exit(1)
+
+
+async def _read(
+    take_in: Callable[..., "Job"],
+    parts: Parts,
+    source: "FileSource | PacedSource",
+    terms: "Terms",
+    tally: "Tally",
+) -> None:
+    with progress_bars() as bars:
+        bar = bars.add_task("Reading", total=None if source.progress is None else 1)
+
+        def show() -> None:
+            bars.update(bar, completed=source.progress, description=f"{tally.read:,} read")
+
+        await take_in(parts, [source], terms, tally, show)
 
 
 async def _watched(job: "Job", monitor: "Monitor") -> None:
@@ -104,19 +119,20 @@ def _summarise(
     readings: "Sequence[Reading]", tally: "Tally", *, as_json: bool, kafka: bool
 ) -> None:
     passed_over = sum(reading.passed_over for reading in readings)
+    stored = tally.added + tally.known
     counts = {
         "left out by the terms": tally.unmatched,
-        "already there": tally.known,
+        "were stored already": tally.known,
         "kept out as deleted": tally.refused,
         "removed": tally.deleted,
         "not analysed for their language": tally.not_analysed,
         "other records with no post": passed_over,
     }
     if as_json:
-        totals = {"sent" if kafka else "stored": tally.added + tally.known, **vars(tally)}
-        print_json_lines([totals | {"passed_over": passed_over}])
+        totals = {"sent" if kafka else "stored": stored, "passed_over": passed_over}
+        print_json_lines([vars(tally) | totals])
     elif tally.read or passed_over:
-        kept = f"{'sent to Kafka' if kafka else 'stored'} {tally.added:,}"
+        kept = f"{'sent to Kafka' if kafka else 'stored'} {stored:,}"
         rest = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
         line = f"Read {tally.read:,}, {kept}, rejected {tally.rejected:,}"
         print(f"{line} ({rest})." if rest else f"{line}.", flush=True)
@@ -141,15 +157,13 @@ def classify(
 ) -> None:
     """Print each post's techniques, themes and stance as a line of JSON. Nothing is stored."""
     from tocsin.cli.classifying import classify_readings
+    from tocsin.inference.analyser import LocalAnalyser
     from tocsin.ingest.files.source import FileSource
 
     source = FileSource(files, layout)
     parts = parts.with_flags(model=model)
-    if scheme:
-        from tocsin.inference.analyser import LocalAnalyser
-    classify_readings(
-        source, LocalAnalyser(parts.settings.model, scheme=scheme) if scheme else parts.analyser
-    )
+    analyser = LocalAnalyser(parts.settings.model, scheme=scheme) if scheme else parts.analyser
+    classify_readings(source, analyser)
     if failures := [reading.failure for reading in source.readings if reading.failure]:
         raise InputError(" ".join(failures))
 

@@ -69,7 +69,8 @@ class Intake:
         terms = self._terms.match(post.text, hashtags)
         if terms is None:
             self.unmatched += 1
-            return None
+            if post.edited_at is None:
+                return None
         if len(post.id.encode()) > MAX_ID_LENGTH or not post.id.isprintable():
             return _reject(post, f"the id is over {MAX_ID_LENGTH} bytes or has control characters")
         author = self._pseudonyms(post.platform, post.author) if post.author else None
@@ -78,7 +79,8 @@ class Intake:
             id=_content_id(post, author) if post.id in ("", UNDATED) else post.id,
             author=author,
             hashtags=hashtags,
-            terms=terms,
+            terms=terms or (),
+            only_if_stored=terms is None,
             repost_of=post.repost_of or (UNKNOWN_ORIGINAL if _REPOST.match(post.text) else None),
         )
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tocsin.errors import ConfigError
@@ -33,25 +34,24 @@ class Terms:
         self.terms = tuple(map(parse_term, texts))
         self.wanted = tuple(sorted({term.name for term in self.terms if not term.excludes}))
         self._excluded = {term.name for term in self.terms if term.excludes}
-        self._by_first_word: defaultdict[str, set[str]] = defaultdict(set)
-        for term in self.terms:
-            self._by_first_word[term.name.partition(" ")[0]].add(term.name)
+        self._names = {term.name for term in self.terms}
+        self._phrases: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+        """By their first two words."""
+        for name in self._names:
+            if " " in name:
+                self._phrases[tuple(name.split()[:2])].add(name)
 
     def match(self, text: str, hashtags: Sequence[str]) -> tuple[str, ...] | None:
         """Return the names of the terms that a post matches; None if it is to be left out."""
         if not self.terms:
             return ()
         words = words_of(text)
-        words += [f"#{tag}" for tag in hashtags]
-        found = set()
-        if firsts := self._by_first_word.keys() & words:
+        found = self._names.intersection([*words, *(f"#{tag}" for tag in hashtags)])
+        if self._phrases and (openings := self._phrases.keys() & pairwise(words)):
             joined = f" {' '.join(words)} "
-            found = {
-                name
-                for word in firsts
-                for name in self._by_first_word[word]
-                if f" {name} " in joined
-            }
-        if found & self._excluded or (self.wanted and not found):
+            found.update(
+                name for pair in openings for name in self._phrases[pair] if f" {name} " in joined
+            )
+        if not found.isdisjoint(self._excluded) or (self.wanted and not found):
             return None
         return tuple(sorted(found))

@@ -26,7 +26,7 @@ NAMES = {
         timestamp timestamp_ms date date_posted date_created created_date posted time
         fecha datum التاريخ تاريخ
     """,
-    "id": "id_str tweet_id status_id post_id comment_id message_id id",
+    "id": "id_str comment_id tweet_id status_id message_id id post_id",
     "author": """
         author.username author.screen_name user.screen_name user.username screen_name author_handle
         twitter_screen_name user_name|page_name user_name|group_name user_name|account username

@@ -11,6 +11,7 @@ from tocsin.ingest.files.opening import MAX_LINE_LENGTH, TOO_LONG
 DELIMITERS = (",", "\t", ";", "|")
 
 _OFTEN_UNQUOTED = ("\t", "|")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
@@ -29,10 +30,10 @@ class Row(NamedTuple):
         return not self.problem and not any(map(str.strip, self.cells))
 
 
-def quoted_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def quoted_rows(lines: Iterable[str], delimiter: str, *, spaced: bool = False) -> Iterator[Row]:
     """Yield rows by the rules of CSV. After a stray quote, reading goes on from the next line."""
     feed = _Feed(iter(lines))
-    reader = csv.reader(feed, delimiter=delimiter, strict=True)
+    reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     number = 1
     while True:
         try:
@@ -51,8 +52,12 @@ def literal_rows(lines: Iterable[str], delimiter: str, width: int) -> Iterator[R
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_LENGTH:
             yield Row(f"line {number}", line, [], TOO_LONG)
-        else:
-            yield Row(f"line {number}", line, line.rstrip("\r\n").split(delimiter, width - 1))
+            continue
+        joined = line.rstrip("\r\n")
+        # A spreadsheet that took the line for one cell has quoted the whole of it.
+        if width > 1 and _QUOTED.fullmatch(joined):
+            joined = joined[1:-1].replace('""', '"')
+        yield Row(f"line {number}", line, joined.split(delimiter, width - 1))
 
 
 def is_unquoted(sample: Sequence[str], delimiter: str, width: int) -> bool:
@@ -60,7 +65,7 @@ def is_unquoted(sample: Sequence[str], delimiter: str, width: int) -> bool:
     if delimiter not in _OFTEN_UNQUOTED:
         return False
     mark = re.escape(delimiter)
-    quoted_cell = re.compile(rf'(?:^|{mark})"(?:[^"]|"")*+"(?:{mark}|\r?$)', re.MULTILINE)
+    quoted_cell = re.compile(rf"(?:^|{mark}){_QUOTED.pattern}(?:{mark}|\r?$)", re.MULTILINE)
     misfit = any(row.problem or any(row.cells[width:]) for row in quoted_rows(sample, delimiter))
     return misfit and not quoted_cell.search("".join(sample))
 
@@ -84,11 +89,16 @@ class _Feed:
         self._returned: deque[str] = deque()
         self._taken: list[str] = []
         self._length = 0
+        self._credit = 0
+        """Lines that may yet be read again, so that many stray quotes take no more than a few."""
 
     def __iter__(self) -> "_Feed":
         return self
 
     def __next__(self) -> str:
+        if self._taken and self._returned and self._credit < 0:
+            raise csv.Error
+        self._credit += -1 if self._returned else 4
         line = self._returned.popleft() if self._returned else next(self._lines)
         self._taken.append(line)
         self._length += len(line)

@@ -44,8 +44,9 @@ def _is_x(record: dict[str, Any]) -> bool:
     if "id" not in record:
         data = record.get("data")
         if data is None:
-            return "text" not in record and any(name in record for name in ("meta", "errors"))
-        return "includes" in record or (isinstance(data, dict) and "id" in data and _is_x(data))
+            return bool(record) and record.keys() <= {"meta", "errors", "__twarc"}
+        is_post = isinstance(data, dict) and "id" in data and _is_x(data)
+        return is_post or "includes" in record or (isinstance(data, list) and "meta" in record)
     id_, time = record["id"], record.get("created_at", "Z")
     if not (isinstance(id_, str) and id_.isdigit() and str(time).endswith("Z")):
         return False
@@ -68,6 +69,7 @@ def _reddit(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Eve
     meta = record.get("_meta")
     if item.body in _REDDIT_GONE or (isinstance(meta, dict) and meta.get("was_deleted_later")):
         return [Deletion(platform="reddit", id=item.id, seen_at=seen_at)]
+    path = item.permalink or ""
     return [
         Post(
             id=item.id,
@@ -76,9 +78,7 @@ def _reddit(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Eve
             seen_at=seen_at,
             text=unescaped("\n\n".join(filter(None, parts))),
             author=None if item.author in _REDDIT_GONE else item.author,
-            url=item.permalink and "https://www.reddit.com/" + item.permalink.split("/", 1)[-1]
-            if (item.permalink or "").startswith("/")
-            else None,
+            url=f"https://www.reddit.com{path}" if path.startswith("/r/") else None,
         )
     ]
 

@@ -11,7 +11,7 @@ from tocsin.ingest.files.tables import text_records
 from tocsin.ingest.files.workbooks import SIGNATURES, workbook_records
 
 _JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$)')
-_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BINARY = re.compile(r"%PDF-|PAR1|SQLite format|\udc89PNG|.{0,200}?[\x01-\x08].{0,200}?[\x00-\x08]")
 _MOST_BLANK_LINES = 1000
 
@@ -31,12 +31,13 @@ def _text_records(pieces: Iterator[str], layout: Layout, suffix: str) -> Iterato
     first = "".join(opening).lstrip("\ufeff \t\r\n")
     if _BINARY.match(first):
         raise UnreadableError("it is not text: save it as CSV, XLSX or JSON Lines")
-    begins_as_json = _JSON_START.match(first)
-    if layout.plain or not (begins_as_json or suffix in (".json", *_JSON_LINES_SUFFIXES)):
-        return text_records(lines_of(chain(opening, pieces)), layout, suffix)
-    following = _up_to_content(pieces)
+    following = [] if layout.plain else _up_to_content(pieces)
+    second = "".join(following).lstrip("\r\n")
     pieces = chain(opening, following, pieces)
-    if begins_as_json and is_document(first, "".join(following).lstrip("\r\n")):
+    begins_as_json = _JSON_START.match(first)
+    if layout.plain or not (begins_as_json or second.startswith('{"') or suffix in _JSON_SUFFIXES):
+        return text_records(lines_of(pieces), layout, suffix)
+    if begins_as_json and is_document(first, second):
         return document_records(pieces)
     return line_records(lines_of(pieces))
 

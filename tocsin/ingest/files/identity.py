@@ -9,6 +9,7 @@ from tocsin.ingest.platforms import x
 
 UNKNOWN_PLATFORM = "file"
 
+_REMEMBERED_IDS = 50_000
 _OPENING = 30
 """So much of a text survives any cut that an export makes."""
 
@@ -72,10 +73,28 @@ def identify(
     if not id_ or (unique and not rounded):
         return _sound(platform, id_, url)
     # It may be a row number, and name another post in the next file.
-    content = f"{time}\0{text[:_OPENING]}" if time and not rounded else f"{time}\0{text}"
-    return Identity(
-        platform, f"{id_}~{hashlib.sha256(content.encode()).hexdigest()[:12]}", url or None
-    )
+    opening = text[:_OPENING] if time and not rounded else text
+    return Identity(platform, _qualified(id_, time, opening), url or None)
+
+
+class RecentIds:
+    """Notices an id that names several posts, as a parent's or a shared link's does."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[datetime | None, str]] = {}
+
+    def distinct(self, id_: str, time: datetime | None, text: str) -> str:
+        """Return an id, qualified if it came lately with both another time and other words."""
+        if len(self._first) > _REMEMBERED_IDS:
+            self._first.clear()
+        first_time, opening = self._first.setdefault(id_, (time, text[:_OPENING]))
+        same = text.startswith(opening.rstrip("…")) or (time and time == first_time)
+        return id_ if same or not id_ else _qualified(id_, time, text)
+
+
+def _qualified(id_: str, time: datetime | None, text: str) -> str:
+    content = f"{time}\0{text}"
+    return f"{id_}~{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
 
 def _sound(platform: str, id_: str, url: str) -> Identity:

@@ -13,8 +13,10 @@ from tocsin.ingest.files.text import well_formed
 CHAT = "__chat"
 """Under this name a Telegram message carries the id and type of its chat."""
 
-_TELEGRAM_LISTS = ("messages", "chats", "left_chats", "list")
 _WRAPPERS = ("data", "posts", "tweets", "statuses", "results", "items", "records")
+_OPENED = dict.fromkeys((*_WRAPPERS[1:], "messages", "list"), ("[",))
+_OPENED |= dict.fromkeys(("chats", "left_chats"), ("{",))
+"""The fields that are stepped into. `data` is not, since X's pages need what comes after it."""
 _TELEGRAM = re.compile(r'"(?:messages|chats)"\s*:\s*[\[{]')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -74,6 +76,8 @@ def _unwrapped(where: str, raw: str, value: Any) -> Iterator[Record]:
 def _wrapped(value: dict[str, Any]) -> list[Any] | None:
     if len(value) > 6 or not value.keys().isdisjoint(("did", "id", "text", "includes")):
         return None
+    if isinstance(meta := value.get("meta"), dict) and "result_count" in meta:
+        return None
     return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), None)
 
 
@@ -123,11 +127,7 @@ class _Document:
         for _ in self._members("}"):
             name = str(self._value()[1])
             self._expect(":")
-            if (
-                name not in (*_TELEGRAM_LISTS, *_WRAPPERS[1:])
-                or self.peek() not in "[{"
-                or depth > 3
-            ):
+            if depth > 3 or "text" in fields or self.peek() not in _OPENED.get(name, ()):
                 fields[name] = self._value()[1]
                 continue
             opened = True

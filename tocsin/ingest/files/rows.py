@@ -7,7 +7,7 @@ from typing import Any
 
 from tocsin.errors import InputError
 from tocsin.ingest.files.columns import Columns, flag_for
-from tocsin.ingest.files.identity import clean_id, identify, is_missing, platform_named
+from tocsin.ingest.files.identity import RecentIds, clean_id, identify, is_missing, platform_named
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import UnreadableError
 from tocsin.ingest.files.text import unescaped
@@ -17,6 +17,7 @@ from tocsin.records import UNKNOWN_ORIGINAL, Post
 
 _REPOSTED = frozenset(("true", "1", "yes", "retweet", "repost", "share"))
 _CUT_SHORT = re.compile(r"…(?: https?://\S+)?\Z")
+_TWEET_ID = re.compile(r"\d{15,19}")
 _LINK = re.compile(r"https?://[!-~]{1,2000}")
 
 
@@ -27,6 +28,7 @@ class Rows:
         self._layout = layout
         self._times = times
         self._fallback = fallback
+        self._ids = RecentIds()
         self._dated = False
         self.undated = 0
 
@@ -36,7 +38,7 @@ class Rows:
         time = self._time(columns, fields)
         id_ = clean_id(columns.text("id", fields))
         # Each edit of a tweet has a new id, and the first one names them all.
-        first_id = re.search(r"\d{15,19}", columns.text("edits", fields))
+        first_id = _TWEET_ID.search(columns.text("edits", fields))
         edited = first_id is not None and first_id[0] != id_
         url = columns.text("url", fields).strip()
         platform, id_, link = identify(
@@ -46,6 +48,7 @@ class Rows:
             time,
             text,
         )
+        id_ = id_ if first_id else self._ids.distinct(id_, time, text)
         author = columns.text("author", fields)
         self.undated += time is None
         return Post(

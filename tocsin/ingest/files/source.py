@@ -86,15 +86,15 @@ class PacedSource:
             while clock < second or len(due) >= CHUNK_EVENTS:
                 started = time.monotonic()
                 now = datetime.fromtimestamp(min(clock, second), UTC)
-                yield [*due, *(replace(m, end=min(m.end, now)) for m in marks if m.start < now)]
+                begun = [mark for mark in marks if mark.start <= now]
+                yield [*due, *(replace(mark, end=min(mark.end, now)) for mark in begun)]
+                marks = [mark for mark in marks if mark.end > now]
                 due, self.progress = [], played / total
-                if clock >= second:
-                    break
-                if not any(mark.start <= now < mark.end for mark in marks):
-                    clock = second
-                    break
-                await asyncio.sleep(min(TICK_SECONDS, max((second - clock) / self._speed, 0.01)))
-                clock += (time.monotonic() - started) * self._speed
+                if clock < second and any(mark.end > now for mark in begun):
+                    await asyncio.sleep(TICK_SECONDS)
+                    clock += (time.monotonic() - started) * self._speed
+                else:
+                    clock = max(clock, second)
             due.append(post)
         yield due
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from tocsin.ingest.files.columns import Columns, flag_for
+from tocsin.ingest.files.columns import Columns
 from tocsin.ingest.files.delimited import DELIMITERS, Row, is_unquoted, literal_rows, quoted_rows
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import Record, UnreadableError
@@ -15,6 +15,7 @@ SAMPLE_ROWS = 100
 
 _SAMPLE_CHARACTERS = 1_000_000
 _TITLE_ROWS = 30
+_MOST_COLUMNS = 16_384
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _NO_DELIMITER = "\uffff"
 
@@ -36,35 +37,29 @@ class Header(NamedTuple):
 
 
 def text_records(lines: Iterator[str], layout: Layout, suffix: str) -> Iterator[Record]:
-    """Yield the rows of delimited text; or its lines, if it is no table."""
+    """Return the rows of delimited text; or its lines, if it is no table."""
     sample = [] if layout.plain else _sample(lines)
-    found = {
-        delimiter: header
-        for delimiter in ([layout.delimiter] if layout.delimiter else DELIMITERS)
-        if (header := header_of(list(quoted_rows(sample, delimiter)), layout))
-    }
+    delimiters = [layout.delimiter] if layout.delimiter else DELIMITERS
+    split = {delimiter: list(quoted_rows(sample, delimiter)) for delimiter in delimiters}
+    found = {one: header for one, rows in split.items() if (header := header_of(rows, layout))}
     lines = chain(sample, lines)
     delimiter = max(found, key=lambda one: found[one].merit, default=None)
+    if delimiter:
+        check_headed(found[delimiter], split.values(), layout)
     told = suffix in _TABLE_SUFFIXES or layout.columns or layout.delimiter or not layout.header
-    if not delimiter or not (told or _is_table(found[delimiter], sample, delimiter)):
-        yield from table_records(literal_rows(lines, "\n", 1), Header(Columns(["text"], {}), 0, 1))
-        return
-    header = found[delimiter]
-    width = len(header.columns.header)
-    if width == 1:
-        rows = quoted_rows(lines, _NO_DELIMITER)
-    elif header.columns.roles.get("text") == [[header.columns.header[-1]]] and is_unquoted(
-        sample, delimiter, width
-    ):
-        rows = literal_rows(lines, delimiter, width)
-    else:
-        rows = quoted_rows(lines, delimiter)
-    yield from table_records(rows, header)
+    if delimiter and (told or _is_table(found[delimiter], sample, delimiter)):
+        return table_records(_rows(lines, sample, found[delimiter], delimiter), found[delimiter])
+    rows = literal_rows(map(str.rstrip, lines), "\n", 1)
+    return table_records(rows, Header(Columns(["text"], {}), 0, 1))
 
 
 def header_of(sample: Sequence[Row], layout: Layout) -> Header | None:
     """Return the row, among any titles, that best names the columns; None if there are no rows."""
-    filled = [(index, row) for index, row in enumerate(sample) if row.cells and not row.blank]
+    filled = [
+        (index, row)
+        for index, row in enumerate(sample)
+        if 0 < len(row.cells) <= _MOST_COLUMNS and not row.blank
+    ]
     if not filled:
         return None
     widths = [len(row.cells) for _, row in filled]
@@ -76,30 +71,56 @@ def header_of(sample: Sequence[Row], layout: Layout) -> Header | None:
     for place, (index, row) in enumerate(filled[:_TITLE_ROWS]):
         below = widths[place + 1 :]
         fit = below.count(len(row.cells)) / len(below) if below else 0
-        # Among titles, a row of posts cannot be told from a header by numbered columns alone.
         columns = Columns(_distinct(row.cells), layout.columns)
         candidates.append(Header(columns, index + 1, round(2 * fit) / 2))
     return max(candidates, key=lambda header: header.merit)
+
+
+def check_headed(header: Header, samples: Iterable[Sequence[Row]], layout: Layout) -> None:
+    """Refuse a table that begins with its posts, as a column of times from the top down shows."""
+    if not layout.header or not (header.columns.problem or _times_in(header.columns.header)):
+        return
+    for sample in samples:
+        top = [row.cells for row in sample if not row.blank][:2]
+        if top and len(top[0]) > 1 and (times := set.intersection(*map(_times_in, top))):
+            text = top[0].index(max(top[0], key=lambda cell: (not is_time(cell), len(cell)))) + 1
+            raise UnreadableError(
+                "it has no header: pass --no-header and each column's number, as in "
+                f"--no-header --time-column {min(times)} --text-column {text}"
+            )
 
 
 def table_records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
     """Yield the rows under a header, but for blank ones and the header come again."""
     columns, names = header.columns, header.columns.header
     if columns.problem:
-        raise UnreadableError(_advice(columns))
-    heading = None
+        raise UnreadableError(columns.problem)
     rows = iter(rows)
-    for row in islice(rows, header.skip):
-        heading = row.cells[1:] or None  # The first cell may carry a byte-order mark.
+    above = list(islice(rows, header.skip))
+    heading = above[-1].cells[1:] if above and len(names) > 1 else None
     for row in rows:
         cells, problem = row.cells, row.problem
-        if row.blank or cells[1:] == heading:
+        if row.blank or (cells[1:] == heading and above[-1].cells[0] in cells[0]):
             continue
         if len(cells) != len(names):
             if any(map(str.strip, cells[len(names) :])):
                 problem = f"it has {len(cells)} cells, and the table has {len(names)} columns"
             cells = cells + [""] * (len(names) - len(cells))
         yield Record(row.where, row.raw, dict(zip(names, cells, strict=False)), columns, problem)
+
+
+def _rows(lines: Iterator[str], sample: list[str], header: Header, delimiter: str) -> Iterator[Row]:
+    names = header.columns.header
+    if len(names) == 1:
+        return quoted_rows(lines, _NO_DELIMITER)
+    text_is_last = header.columns.roles.get("text") == [[names[-1]]]
+    if text_is_last and is_unquoted(sample, delimiter, len(names)):
+        return literal_rows(lines, delimiter, len(names))
+    return quoted_rows(lines, delimiter, spaced=_is_spaced(sample, header, delimiter))
+
+
+def _is_spaced(sample: Sequence[str], header: Header, delimiter: str) -> bool:
+    return header.skip > 0 and f"{delimiter} " in sample[header.skip - 1]
 
 
 def _sample(lines: Iterator[str]) -> list[str]:
@@ -117,9 +138,13 @@ def _is_table(header: Header, sample: Sequence[str], delimiter: str) -> bool:
     columns = header.columns
     if len(columns.header) == 1:
         return not columns.problem and header.skip == 1
-    if any(map(is_time, columns.header)) or (not columns.problem and len(columns.roles) > 1):
+    if not columns.problem and len(columns.roles) > 1:
         return True
-    return header.fit == 1 and f"{delimiter} " not in sample[header.skip - 1] and header.skip == 1
+    return header.fit == 1 and header.skip == 1 and not _is_spaced(sample, header, delimiter)
+
+
+def _times_in(cells: Sequence[str]) -> set[int]:
+    return {number for number, cell in enumerate(cells[:100], 1) if is_time(cell)}
 
 
 def _distinct(cells: Sequence[str]) -> list[str]:
@@ -129,14 +154,3 @@ def _distinct(cells: Sequence[str]) -> list[str]:
         name = cell.strip()
         names[name if name and name not in names else f"{name} ({number})".strip()] = None
     return list(names)
-
-
-def _advice(columns: Columns) -> str:
-    times = [number for number, name in enumerate(columns.header, 1) if is_time(name)]
-    if times:
-        longest = max(enumerate(columns.header, 1), key=lambda cell: len(cell[1]))[0]
-        return (
-            "it has no header: pass --no-header and each column's number, as in "
-            f"--no-header --time-column {times[0]} --text-column {longest}"
-        )
-    return columns.problem or flag_for("text")

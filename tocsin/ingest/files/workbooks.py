@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from tocsin.ingest.files.delimited import Row
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import Record, UnreadableError
-from tocsin.ingest.files.tables import SAMPLE_ROWS, header_of, table_records
+from tocsin.ingest.files.tables import SAMPLE_ROWS, check_headed, header_of, table_records
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -27,11 +27,12 @@ def workbook_records(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
         rows = _rows(sheet)
         sample = list(islice(rows, SAMPLE_ROWS))
         if header := header_of(sample, layout):
-            tables.append((header.merit[:2], header, chain(sample, rows)))
-    best = max((merit for merit, _, _ in tables), default=None)
-    for merit, header, every_row in tables:
+            tables.append((header.merit[:2], header, sample, rows))
+    best = max((merit for merit, *_ in tables), default=None)
+    for merit, header, sample, rows in tables:
         if merit == best:
-            yield from table_records(every_row, header)
+            check_headed(header, [sample], layout)
+            yield from table_records(chain(sample, rows), header)
 
 
 def _sheets(stream: IO[bytes], wanted: str | None) -> list[CalamineSheet]:
@@ -48,7 +49,7 @@ def _sheets(stream: IO[bytes], wanted: str | None) -> list[CalamineSheet]:
         chosen = [name for name in names if not wanted or name.casefold() == wanted.casefold()]
         if wanted and not chosen:
             raise UnreadableError(f"it has no sheet {wanted!r}: give --sheet one of {names}")
-        return list(map(book.get_sheet_by_name, chosen))
+        return [book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UnreadableError(
             f"it cannot be opened as a workbook ({error}): "
