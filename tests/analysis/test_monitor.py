@@ -1,7 +1,11 @@
 from datetime import timedelta
+from itertools import count
+
+import pytest
 
 from tests.making import START, post, write
 from tocsin.analysis.monitor import LEASE, Monitor, Retention
+from tocsin.errors import UnavailableError
 
 
 class Clock:
@@ -56,6 +60,25 @@ def test_catching_up_clears_the_backlog_and_frees_the_lease(store):
     for monitor in monitors(store, Clock(), log, "a", "b", backlog=2):
         monitor.catch_up()
     assert log == ["a starts", "a", "a", "b starts", "b", "b"]
+
+
+def test_catching_up_outwaits_a_monitor_that_was_killed(store):
+    log, times = [], (START + LEASE * step / 4 for step in count())
+    killed, successor = monitors(store, lambda: next(times), log, "killed", "successor")
+    killed.round()
+    successor.catch_up()
+    assert log == ["killed starts", "killed", "successor starts", "successor"]
+
+
+def test_an_outage_in_one_duty_does_not_cost_the_others_their_turn(store):
+    class Failing:
+        def perform(self, now):
+            raise UnavailableError("Down.")
+
+    log = []
+    with pytest.raises(UnavailableError):
+        Monitor(store, lambda: [Failing(), Noting(log, "alerts")]).round()
+    assert log == ["alerts starts", "alerts"]
 
 
 def test_nothing_expires_unless_a_period_is_set(store):

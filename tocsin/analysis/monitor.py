@@ -3,6 +3,7 @@
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -16,7 +17,9 @@ from tocsin.storage.store import Store
 log = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=30)
+RENEW_AFTER = timedelta(seconds=1)
 ROUND_SECONDS = 1.0
+OUTAGE_SECONDS = 5.0
 RETENTION_EVERY = timedelta(hours=1)
 
 
@@ -60,48 +63,66 @@ class Monitor:
         """Whether this monitor held the lease when it last looked."""
         return self._duties is not None
 
-    def round(self, *, in_order: bool = False) -> bool:
+    def round(self) -> bool:
         """Give each duty a turn if this monitor leads, and say whether more work is waiting.
 
-        `in_order` holds each duty back until those before it have nothing left to do.
+        A part that one duty needs being down does not cost the others their turn.
         """
-        if not self._lead():
-            return False
-        # Duties start afresh with each new lease, since another monitor may have worked meanwhile.
-        self._duties = self._make_duties() if self._duties is None else self._duties
-        waiting = (self._lead() and duty.perform(self._clock()) for duty in self._duties)
-        return any(waiting if in_order else list(waiting))
+        waiting, outage = False, None
+        for duty in self._current_duties():
+            try:
+                waiting |= self._lead() and duty.perform(self._clock())
+            except UnavailableError as error:
+                outage = error
+        if outage:
+            raise outage
+        return waiting
 
     def catch_up(self) -> None:
-        """Work until nothing is waiting, as after a replay, then step down."""
+        """Finish each duty in order, as after a replay, unless a running monitor will do so."""
         try:
-            while self.round(in_order=True):
-                pass
-            for duty in self._duties or ():
-                if isinstance(duty, Summary):
+            self._outwait_dead_holder()
+            duties = self._current_duties()
+            for duty in duties:
+                while self._lead() and duty.perform(self._clock()):
+                    pass
+            for duty in duties:
+                if isinstance(duty, Summary) and self._lead():
                     duty.conclude(self._clock())
         finally:
             self._step_down()
 
     def run(self, stop: threading.Event) -> None:
-        """Work until told to stop, waiting out any time that the store is unavailable."""
+        """Work until told to stop, waiting out any time that a part is unavailable."""
         try:
             while not stop.is_set():
                 try:
-                    waiting = self.round()
+                    stop.wait(0 if self.round() else ROUND_SECONDS)
                 except UnavailableError as error:
                     log.warning("%s The monitor will try again.", error)
-                    self._duties, waiting = None, False
-                stop.wait(0 if waiting else ROUND_SECONDS)
+                    self._duties = None
+                    stop.wait(OUTAGE_SECONDS)
         finally:
             self._step_down()
+
+    def _current_duties(self) -> Sequence[Duty]:
+        """Duties start afresh with each new lease, since another monitor may have worked since."""
+        if self._lead() and self._duties is None:
+            self._duties = self._make_duties()
+        return self._duties or ()
+
+    def _outwait_dead_holder(self) -> None:
+        """Wait until the lease is ours, or changes, which shows that its holder is alive."""
+        first = self._store.state("lease", "monitor")
+        while not self._lead() and self._store.state("lease", "monitor") == first:
+            time.sleep(0.1)
 
     def _lead(self) -> bool:
         """Take or renew the lease."""
         now, state = self._clock(), self._store.state("lease", "monitor")
         lease = msgspec.json.decode(state.value, type=_Lease) if state else _Lease("", now)
         ours = lease.holder == self._name
-        if ours and lease.expires - now > LEASE * 0.8:
+        if ours and lease.expires - now > LEASE - RENEW_AFTER:
             return True
         renewed = msgspec.json.encode(_Lease(self._name, now + LEASE))
         held = (ours or lease.expires <= now) and self._store.swap_state(
