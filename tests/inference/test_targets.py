@@ -1,7 +1,9 @@
 import re
 
 import numpy as np
+import pytest
 
+from tocsin.inference.target_names import target_name
 from tocsin.inference.targets import links_in
 from tocsin.inference.view import view_of
 
@@ -47,5 +49,20 @@ def test_a_name_that_is_only_nearby_is_not_linked():
 def test_an_object_is_widened_to_its_other_mentions():
     techniques = {"exaggeration": (0.8, [place("stings")])}
     assert links(targets=[place("jab")], techniques=techniques) == {
-        ("jab", "exaggeration"): (0.8, ["jab", "shot"])
+        ("vaccine", "exaggeration"): (0.8, ["jab", "shot"])
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "spellings"),
+    [
+        ("pfizer", ["Pfizer", "#pfizer", "PFIZER's"]),
+        ("bill gates", ["Bill Gates", "#BillGates", "bill gates'"]),
+        ("astrazeneca vaccine", ["the #AstraZeneca vaccines", "Astra-Zeneca jab", "AZ vax"]),
+        ("johnson & johnson", ["J&J", "Johnson and Johnson", "#JohnsonAndJohnson"]),
+        ("وزاره الصحه", ["وزارة الصحة", "#وزارة_الصحة"]),
+        ("", ["@user", "http"]),
+    ],
+)
+def test_spellings_share_one_name(name, spellings):
+    assert {target_name(spelling) for spelling in spellings} == {name}

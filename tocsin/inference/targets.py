@@ -14,9 +14,9 @@ import numpy as np
 
 from tocsin.inference.engines import Floats
 from tocsin.inference.spans import Range, whole_words
+from tocsin.inference.target_names import target_name
 from tocsin.inference.view import View
 from tocsin.records import Extent, Link
-from tocsin.words import words_of
 
 SAME_OBJECT = 0.85
 """The cosine at which a word is taken for another mention of an object."""
@@ -31,10 +31,6 @@ LOWEST_LINK = 0.2
 LONGEST_NAME = 60
 
 _SENTENCE_END = re.compile(r"[.!?؟…]+(?=\s)|\s{2,}")
-_NOT_THE_NAME = re.compile(
-    r"\A(?:(?:the|an?|this|that|these|those|your|their|our|my|any) )+|['’]s?\Z|@user|\bhttp\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -58,7 +54,7 @@ def links_in(
     objects: dict[str, _Object] = {}
     for weight, ranges in ((1.0, targets), (NAMED_ONLY, entities)):
         for start, end in ranges:
-            name = " ".join(words_of(_NOT_THE_NAME.sub(" ", view.text[start:end])))
+            name = target_name(view.text[start:end])
             if 0 < len(name) <= LONGEST_NAME:
                 objects.setdefault(name, _Object(weight)).mentions.append((start, end))
     if not objects:
