@@ -49,6 +49,11 @@ def test_filtering_on_a_technique_does_not_make_its_share_one(filled):
     assert result.shares("smears")[0] == 0.5
 
 
+def test_a_filter_for_reposts_has_no_originals_to_take_shares_over(filled):
+    result = trends(filled, Query().where(Field.KIND, "repost"), step=HOUR)
+    assert (result.posts[0], result.analysed[0], result.not_analysed[0]) == (1, 0, 0)
+
+
 def test_a_term_is_not_covered_before_it_was_added(filled):
     result = trends(filled, Query().where(Field.TERM, "jab"), step=HOUR)
     assert_array_equal(result.posts, [NAN, NAN, NAN, 0])

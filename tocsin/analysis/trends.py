@@ -59,7 +59,7 @@ def trends(
     kinds = store.count(query, by=[Field.KIND], step=step)
     posts = kinds.values.sum(0)
     reposts = kinds.values[[group == ("repost",) for group in kinds.groups]].sum(0)
-    base = query.originals().without(by)
+    base = query.without(by).originals()
     analysed = store.count(base, step=step).values[0]
     matching = (
         store.count(query.originals(), step=step).values[0] if by in query.having else analysed

@@ -51,8 +51,11 @@ class Query(Struct, frozen=True, kw_only=True):
         return replace(self, since=since, until=until)
 
     def originals(self) -> "Query":
-        """Return the posts that shares are taken over: analysed, and not reposts."""
-        return replace(self.where(Field.KIND, "original"), analysed=True)
+        """Return those of the posts that shares are taken over: analysed, and not reposts."""
+        some = self.analysed is not False and "original" in self.having.get(
+            Field.KIND, ["original"]
+        )
+        return replace(self.where(Field.KIND, "original" if some else "none"), analysed=True)
 
     def phrases(self) -> list[str]:
         """Return `words` as folded phrases, free of any query syntax. One word is a phrase."""
