@@ -37,4 +37,4 @@ def _analyser(model: str | None) -> "Analyser":
     from tocsin.cli.wiring import Parts
     from tocsin.config import load_settings
 
-    return Parts(load_settings(model=model)).analyser
+    return Parts(load_settings()).with_flags(model=model).analyser

@@ -86,6 +86,10 @@ def query_from(
     from tocsin.analysis.filters import query_of
     from tocsin.storage.entries import Field
 
+    if theme:
+        from tocsin.cli.analyses import apply_themes
+
+        apply_themes(parts)
     having = {
         Field.TECHNIQUE: technique,
         Field.THEME: theme,
