@@ -195,6 +195,15 @@ def test_rejects_and_cursors_are_kept_once(any_store):
     assert any_store.state(CURSORS, "s").value == b'"2"'
 
 
+def test_an_erased_reject_stays_erased_when_its_source_is_read_again(any_store):
+    reject = Reject(source="f", where="line 2", reason="bad", raw="private", seen_at=START)
+    write(any_store, rejects=[reject])
+    any_store.erase_rejects([reject])
+    write(any_store, rejects=[reject])
+    assert any_store.rejects(limit=5) == ([reject.erased()], 1)
+    assert "private" not in reject.erased().raw
+
+
 def test_state_changes_only_from_the_expected_version(any_store):
     assert any_store.swap_state("kind", "key", b"1", None)
     assert not any_store.swap_state("kind", "key", b"2", None)

@@ -161,6 +161,11 @@ def test_the_filters_pick_posts_and_all_leaves_none_out(grafana, chosen, posts):
     assert sum(row["Count"] for row in grafana.panel("Posts", **chosen)["A"]) == posts
 
 
+def test_choosing_a_theme_does_not_shrink_the_shares_of_the_others(grafana):
+    title = "Themes, as a share of posts"
+    assert grafana.panel(title, theme='("confirmed")') == grafana.panel(title)
+
+
 def test_a_gap_in_listening_shows(grafana):
     shares = [row["value"] for row in grafana.panel("Listening")["A"]]
     assert shares[:4] == [1, 0.5, 0, 1]
@@ -193,7 +198,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_ends(grafana, monkeypatch):
 
 def test_the_rule_fires_only_for_an_episode_that_is_open_recent_and_not_dismissed(grafana):
     assert [(row["alert"], row["title"]) for row in grafana.rule(0)] == [
-        ("open", "Volume is surging")
+        ("open", episode("open", NOW).title)
     ]
 
 

@@ -192,6 +192,7 @@ def test_a_login_that_may_only_read_can_search(connect):
     [
         ({"url": "localhost:9200"}, "with http://"),
         ({"url": "https://u:secret@127.0.0.1"}, "take the user name and password out"),
+        ({"api_key": "“a2V5”"}, "copy it again"),
         ({"username": "u"}, "a username and a password"),
         ({"index": "Posts,*"}, "pattern"),
     ],

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from grafana_foundation_sdk.builders import table, timeseries, trend
 from grafana_foundation_sdk.builders.dashboard import (
     CustomVariable,
     Dashboard,
     TextBoxVariable,
     TimePicker,
 )
+from grafana_foundation_sdk.builders.elasticsearch import Dataquery
 from grafana_foundation_sdk.models.dashboard import VariableHide, VariableOption
 
 from tocsin.analysis.survival import Event, Subjects
@@ -58,7 +60,7 @@ def _trends(sources: Sources) -> Dashboard:
         .span(24)
         .interval("5m"),
         _listening(sources),
-        _shares(sources, "technique", TECHNIQUES, f"The six commonest. {_NOT_A_LIE}"),
+        _shares(sources, "technique", TECHNIQUES, _NOT_A_LIE),
         _shares(sources, "theme", THEMES, "A post can have several themes, or none."),
         _shares(sources, "stance", STANCES, "Towards vaccines and public-health measures."),
         *(
@@ -87,24 +89,22 @@ def _filtered(but: str | None = None) -> str:
     return " AND ".join([*chosen, "(${search:raw} NOT key:none)"])
 
 
-def _shares(sources: Sources, field: str, names: Collection[str], description: str) -> Any:
-    top = 6 if field == "technique" else 20
+def _shares(
+    sources: Sources, field: str, names: Collection[str], description: str
+) -> timeseries.Panel:
+    among = f"{ORIGINALS} AND {_filtered(but=field)}"
     panel = lines(
         f"{field.title()}s, as a share of posts",
-        f"Of analysed posts, reposts left out. {description}",
-        sources.posts.series(
-            f"{ORIGINALS} AND {_filtered()}", commonest(field, top), zeros=True
-        ).hide(True),
-        sources.posts.series(f"{ORIGINALS} AND {_filtered(but=field)}", zeros=True)
-        .ref_id("B")
-        .hide(True),
+        f"Of analysed posts, reposts left out, under all the other filters. {description}",
+        sources.posts.series(among, commonest(field, 20), zeros=True).hide(True),
+        sources.posts.series(among, zeros=True).ref_id("B").hide(True),
         formula("C", "$A / $B"),
         unit="percentunit",
     )
     return panels.in_plain_names(panel, names).interval("1h")
 
 
-def _listening(sources: Sources) -> Any:
+def _listening(sources: Sources) -> timeseries.Panel:
     panel = bars(
         "Listening",
         "The share of each hour in which a source was listening. Below 100%, counts are too low.",
@@ -114,7 +114,7 @@ def _listening(sources: Sources) -> Any:
     return panel.max(1).interval("1h").span(24).height(4)
 
 
-def _latest(sources: Sources, lucene: str) -> Any:
+def _latest(sources: Sources, lucene: str) -> table.Panel:
     return listing(
         "Latest posts",
         _NOT_A_LIE,
@@ -161,7 +161,7 @@ def _alerts(sources: Sources, page: str) -> Dashboard:
     return _board(sources, "alerts", "Alerts", parts)
 
 
-def _monitor(sources: Sources) -> Any:
+def _monitor(sources: Sources) -> table.Panel:
     columns = {"time": "Monitor last ran", "until": "Judged up to", "summary": "Rules"}
     query = sources.results.rows("type:monitor")
     panel = listing(
@@ -208,16 +208,16 @@ def _narratives(sources: Sources, page: str) -> Dashboard:
         results.choice("narrative", "type:narrative").label("Narrative").all_value("*"),
         results.choice("typical", "type:narrative").hide(VariableHide.HIDE_VARIABLE),
     ]
-    return _board(sources, "narratives", "Narratives", parts).variables(variables)
+    return _board(sources, "narratives", "Narratives", parts).variables([*variables])
 
 
 def _survival(sources: Sources, themes: Collection[str]) -> Dashboard:
     study = study_name("${subjects:raw}", "${event:raw}", "${split:raw}")
 
-    def rows(type_: str) -> Any:
+    def rows(type_: str) -> Dataquery:
         return sources.results.rows(f'type:{type_} AND study:"{study}"')
 
-    parts = [
+    parts: list[table.Panel | trend.Panel] = [
         listing(
             "Finding",
             "Over all the posts in the store.",
@@ -248,7 +248,7 @@ def _survival(sources: Sources, themes: Collection[str]) -> Dashboard:
         _one_of("split", "Split by theme", ["none", *THEMES, *themes]),
     ]
     made = _board(sources, "survival", "Survival", [one.time_from(ALL_TIME) for one in parts])
-    return made.variables(variables).timepicker(TimePicker().hidden(True))
+    return made.variables([*variables]).timepicker(TimePicker().hidden(True))
 
 
 def _one_of(name: str, label: str, values: Sequence[str]) -> CustomVariable:
@@ -259,7 +259,7 @@ def _one_of(name: str, label: str, values: Sequence[str]) -> CustomVariable:
 def _health(sources: Sources) -> Dashboard:
     posts, results = sources.posts, sources.results
 
-    def latest(field: str) -> Any:
+    def latest(field: str) -> Dataquery:
         return results.series("type:monitor", mean_of=field, interval="1y")
 
     parts = [

@@ -1,7 +1,7 @@
 """The kinds of panel, styled once."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from grafana_foundation_sdk.builders import common, dashboard, stat, table, timeseries, trend
 from grafana_foundation_sdk.models import common as styles
@@ -14,11 +14,14 @@ from grafana_foundation_sdk.models.dashboard import (
 )
 
 from tocsin.dashboards.figures.chart import BLUE, GREY, ORANGE
+from tocsin.dashboards.grafana.queries import EXPRESSIONS
 from tocsin.dashboards.grafana.results import GROUPS
 from tocsin.taxonomy import STANCES, TECHNIQUES, THEMES
 
 ALL_TIME = "30y"
 """The period of a panel that shows how things stand, whatever the time picker says."""
+
+Panel = TypeVar("Panel", stat.Panel, table.Panel, timeseries.Panel, trend.Panel)
 
 _LABELS = TECHNIQUES | THEMES | STANCES
 _TIMES = ("since", "until")
@@ -41,10 +44,14 @@ def bars(title: str, description: str, *queries: Any, unit: str = "short") -> ti
 
 
 def in_plain_names(panel: timeseries.Panel, names: Iterable[str]) -> timeseries.Panel:
-    """Show the series of these techniques, themes or stances under their plain names."""
+    """List the series of these techniques, themes or stances under their plain names."""
     for name in names:
         panel.override_by_regexp(rf"/.*\b{name}\b.*/", _set(displayName=_LABELS[name].title))
-    return panel
+    # Largest first, and a click on a name shows that series alone.
+    ranked = _legend().display_mode(styles.LegendDisplayMode.TABLE).calcs(["mean"])
+    return panel.legend(
+        ranked.placement(styles.LegendPlacement.RIGHT).sort_by("Mean").sort_desc(True)
+    )
 
 
 def total(title: str, description: str, query: Any, reducer: str = "sum") -> stat.Panel:
@@ -118,9 +125,9 @@ def board(uid: str, title: str, tag: str, parts: Iterable[Any]) -> dashboard.Das
     return made.time("now-7d", "now").refresh("1m").timezone("browser")
 
 
-def _described(panel: Any, title: str, description: str, queries: Iterable[Any]) -> Any:
+def _described(panel: Panel, title: str, description: str, queries: Iterable[Any]) -> Panel:
     sources = [query.build().datasource for query in queries]
-    sources = [source for source in sources if source.type_val != "__expr__"]
+    sources = [source for source in sources if source.type_val != EXPRESSIONS]
     mixed = len({source.uid for source in sources}) > 1
     panel.datasource(styles.DataSourceRef("datasource", "-- Mixed --") if mixed else sources[0])
     return panel.title(title).description(description).targets(list(queries)).span(12).height(9)

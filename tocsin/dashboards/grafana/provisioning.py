@@ -17,7 +17,7 @@ from tocsin.storage.elasticsearch.connection import Json
 with needs_extra("grafana"):
     import niquests
     import yaml
-    from grafana_client import GrafanaApi
+    from grafana_client.api import GrafanaApi
     from grafana_client.client import GrafanaException
     from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
@@ -103,7 +103,7 @@ def push(bundle: Bundle, settings: GrafanaSettings) -> None:
         raise ConfigError("To push, set grafana.url and TOCSIN_GRAFANA__TOKEN.")
     url, server = urlsplit(settings.url), f"Grafana at {settings.url}"
     api = GrafanaApi(
-        settings.token.get_secret_value().strip(),
+        settings.token.get_secret_value(),
         protocol=url.scheme,
         host=url.netloc,
         url_path_prefix=f"{url.path}/".lstrip("/"),
@@ -130,7 +130,7 @@ def push(bundle: Bundle, settings: GrafanaSettings) -> None:
         api.client.s.close()
 
 
-def _push(bundle: Bundle, api: GrafanaApi) -> None:
+def _push(bundle: Bundle, api: Any) -> None:
     if not _exists(api.folder.get_folder, bundle.uid):
         api.folder.create_folder(bundle.folder, bundle.uid)
     for source in bundle.data_sources:
@@ -178,7 +178,7 @@ def _elasticsearch(
     secure = {}
     if store.api_key:
         plain["httpHeaderName1"] = "Authorization"
-        secure["httpHeaderValue1"] = f"ApiKey {secret('API_KEY', store.api_key).strip()}"
+        secure["httpHeaderValue1"] = f"ApiKey {secret('API_KEY', store.api_key)}"
     if store.password:
         source |= {"basicAuth": True, "basicAuthUser": store.username}
         secure["basicAuthPassword"] = secret("PASSWORD", store.password)

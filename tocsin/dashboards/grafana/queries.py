@@ -12,7 +12,10 @@ from grafana_foundation_sdk.models.dashboard import VariableOption, VariableRefr
 from grafana_foundation_sdk.models.elasticsearch import TermsOrder
 from msgspec import json
 
-EXPRESSIONS = DataSourceRef("__expr__", "__expr__")
+EXPRESSIONS = "__expr__"
+"""The type and uid of the data source that stands for Grafana's own arithmetic."""
+
+_GRAFANA = DataSourceRef(EXPRESSIONS, EXPRESSIONS)
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,14 @@ def commonest(field: str, top: int, id_: str = "2") -> es.Terms:
 def kinds(lucenes: Mapping[str, str]) -> es.Filters:
     """Group by some named conditions."""
     filters = [es.Filter().label(label).query(lucene) for label, lucene in lucenes.items()]
-    return es.Filters().id("2").settings(es.ElasticsearchFiltersSettings().filters(filters))
+    return es.Filters().id("2").settings(es.ElasticsearchFiltersSettings().filters([*filters]))
 
 
 def formula(ref_id: str, expression: str) -> expr.TypeMath:
     """Have Grafana work something out from other queries."""
-    return expr.TypeMath().ref_id(ref_id).datasource(EXPRESSIONS).expression(expression)
+    return expr.TypeMath().ref_id(ref_id).datasource(_GRAFANA).expression(expression)
+
+
+def sum_of(ref_id: str, query: str) -> expr.TypeReduce:
+    """Have Grafana add up each series of another query."""
+    return expr.TypeReduce().ref_id(ref_id).datasource(_GRAFANA).expression(query).reducer("sum")

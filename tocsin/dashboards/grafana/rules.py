@@ -1,13 +1,13 @@
 """Grafana's alert rules, which pass Tocsin's alerts on to its contact points."""
 
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Literal
 
-from grafana_foundation_sdk.builders import alerting, expr
+from grafana_foundation_sdk.builders import alerting, elasticsearch
 from grafana_foundation_sdk.models.alerting import RelativeTimeRange
 
 from tocsin.dashboards.grafana.boards import OPEN_ALERTS
-from tocsin.dashboards.grafana.queries import EXPRESSIONS, Sources, commonest, formula
+from tocsin.dashboards.grafana.queries import EXPRESSIONS, Sources, commonest, formula, sum_of
 
 LOOK_BACK = timedelta(days=7)
 """An episode that is older, as in a replayed archive, alerts nobody."""
@@ -38,21 +38,20 @@ def rules(sources: Sources, page: str) -> list[alerting.Rule]:
 def _rule(
     sources: Sources,
     title: str,
-    query: Any,
+    query: elasticsearch.Dataquery,
     period: timedelta,
     condition: str,
     no_data: Literal["OK", "Alerting"] = "Alerting",
 ) -> alerting.Rule:
-    summed = expr.TypeReduce().ref_id("B").datasource(EXPRESSIONS).expression("A").reducer("sum")
+    summed = sum_of("B", "A")
     recently = RelativeTimeRange(int(period.total_seconds()), 0)
     steps = [
-        alerting.Query(made.ref_id)
-        .datasource_uid(made.datasource.uid)
-        .relative_time_range(recently)
-        .model(step)
-        for step in (query, summed, formula("C", condition))
-        for made in [step.build()]
+        alerting.Query("A").datasource_uid(sources.results.alias).model(query),
+        alerting.Query("B").datasource_uid(EXPRESSIONS).model(summed),
+        alerting.Query("C").datasource_uid(EXPRESSIONS).model(formula("C", condition)),
     ]
     rule = alerting.Rule(title).folder_uid(sources.name).rule_group(sources.name).org_id(1)
-    rule.queries(steps).condition("C").for_val("0s")
+    rule.queries([step.relative_time_range(recently) for step in steps]).condition("C").for_val(
+        "0s"
+    )
     return rule.no_data_state(no_data).exec_err_state("Error")

@@ -131,7 +131,7 @@ def reason_of(error: Json | str | None) -> str:
 
 def _login(settings: ElasticsearchSettings) -> dict[str, str]:
     if settings.api_key:
-        return {"authorization": f"ApiKey {settings.api_key.get_secret_value().strip()}"}
+        return {"authorization": f"ApiKey {settings.api_key.get_secret_value()}"}
     if settings.username and settings.password:
         pair = settings.username, settings.password.get_secret_value()
         return {"authorization": basic_auth_to_header(pair)}

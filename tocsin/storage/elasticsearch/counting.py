@@ -57,7 +57,8 @@ def count(
                 for cell in found["times"]["buckets"]:
                     rows[group][round((cell["key"] - first) / width)] = _value(cell)
 
-    groups = sorted(rows, key=lambda group: (-rows[group].sum(), group))[:top] if by else [()]
+    ranked = sorted(rows, key=lambda group: (-rows[group].sum(), group))
+    groups: list[Group] = ranked[:top] if by else [()]
     values = np.array([rows[group] for group in groups], np.int64)
     return Counts(groups, values.reshape(len(groups), buckets))
 

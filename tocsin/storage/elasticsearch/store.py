@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, islice
+from typing import Literal
 
 import msgspec
 
@@ -57,10 +58,7 @@ class ElasticsearchStore:
     def write(self, batch: Batch) -> Written:
         written = self._writer.write(batch.posts)
         deleted = self._writer.delete(batch.deletions)
-        rejects = [
-            Action("create", one.name, {"name": one.name, **msgspec.to_builtins(one)})
-            for one in (*batch.rejects, *written.failed)
-        ]
+        rejects = [_keeping(one.name, one) for one in (*batch.rejects, *written.failed)]
         self._rejects.bulk(rejects, allow=CONFLICT)
         self._states.cover(batch.coverage)
         positions = {one.source: msgspec.json.encode(one.position) for one in batch.cursors}
@@ -130,6 +128,9 @@ class ElasticsearchStore:
         hits = islice(chain.from_iterable(pages), limit)
         return [msgspec.convert(hit["_source"], Reject) for hit in hits], total["value"]
 
+    def erase_rejects(self, rejects: Sequence[Reject]) -> None:
+        self._rejects.bulk([_keeping(one.name, one.erased(), "index") for one in rejects])
+
     def state(self, kind: str, key: str) -> State | None:
         return self._states.one(kind, key)
 
@@ -144,3 +145,7 @@ class ElasticsearchStore:
 
     def close(self) -> None:
         self.connection.close()
+
+
+def _keeping(name: str, reject: Reject, verb: Literal["create", "index"] = "create") -> Action:
+    return Action(verb, name, {"name": name, **msgspec.to_builtins(reject)})
