@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tocsin.ingest.files.opening import MAX_LINE_LENGTH
+
 TIME = datetime(2021, 4, 14, 16, 31, tzinfo=UTC)
 POSTS = [
     {"id": 500000000000000011, "Date": 1618417860, "user": {"screen_name": "ana"}, "text": "a"},
@@ -38,6 +40,11 @@ def test_a_bad_line_costs_no_other(read, line, first):
     outcome = read(f"{line}\n{LINES}" if first else LINES.replace("\n", f"\n{line}\n"), "posts")
     assert outcome.facts == FACTS
     assert [reject.raw for reject in outcome.rejects] == [line[:10_000]]
+
+
+def test_an_oversized_first_line_costs_no_other(read):
+    outcome = read(json.dumps({"text": "a" * MAX_LINE_LENGTH}) + f"\n{LINES}", "posts")
+    assert (outcome.facts, len(outcome.rejects)) == (FACTS, 1)
 
 
 def test_half_a_character_is_replaced(read):

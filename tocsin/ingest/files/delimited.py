@@ -64,8 +64,8 @@ def is_unquoted(sample: Sequence[str], delimiter: str, width: int) -> bool:
     """Say whether a file was written by joining its cells, with no care for what they held."""
     if delimiter not in _OFTEN_UNQUOTED:
         return False
-    mark = re.escape(delimiter)
-    quoted_cell = re.compile(rf"(?:^|{mark}){_QUOTED.pattern}(?:{mark}|\r?$)", re.MULTILINE)
+    mark, quoted = re.escape(delimiter), _QUOTED.pattern
+    quoted_cell = re.compile(rf"^{quoted}{mark}|{mark}{quoted}(?:{mark}|\r?$)", re.MULTILINE)
     misfit = any(row.problem or any(row.cells[width:]) for row in quoted_rows(sample, delimiter))
     return misfit and not quoted_cell.search("".join(sample))
 

@@ -131,6 +131,8 @@ class _Video(Struct, rename="camel"):
 
 def _tiktok(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Event]:
     video = shaped(record["data"], _Video, "a TikTok video")
+    if not video.desc:
+        return []
     post = Post(
         id=video.id,
         platform="tiktok",
@@ -140,7 +142,7 @@ def _tiktok(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Eve
         author=video.author.unique_id if isinstance(video.author, _Account) else video.author,
         url=f"https://www.tiktok.com/@/video/{video.id}",
     )
-    return [post] if post.text else []
+    return [post]
 
 
 class _Photo(Struct):
@@ -152,16 +154,18 @@ class _Photo(Struct):
 
 def _instagram(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Event]:
     photo = shaped(record["data"], _Photo, "an Instagram post")
+    if not (photo.caption and photo.caption.text):
+        return []
     post = Post(
         id=photo.code,
         platform="instagram",
         created_at=times.read(str(photo.taken_at)),
         seen_at=seen_at,
-        text=photo.caption.text if photo.caption else "",
+        text=photo.caption.text,
         author=photo.user.username if photo.user else None,
         url=f"https://www.instagram.com/p/{photo.code}/",
     )
-    return [post] if post.text else []
+    return [post]
 
 
 _ZEESCHUIMER: dict[str, Reader] = {

@@ -24,10 +24,11 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def is_document(first: str, second: str) -> bool:
     """Say whether JSON that begins with these lines is anything but a value a line."""
-    if first.startswith("["):
+    if first.startswith("[") or _TELEGRAM.search(first[:2000]):
         return True
-    whole = first.rstrip().endswith("}") or second.startswith("{")
-    return (not whole and bool(second)) or bool(_TELEGRAM.search(first[:2000]))
+    if len(first) > MAX_LINE_LENGTH:
+        return any(f'"{name}":' in first[:2000] for name in _OPENED)
+    return bool(second) and not (first.rstrip().endswith("}") or second.startswith("{"))
 
 
 def line_records(lines: Iterable[str]) -> Iterator[Record]:

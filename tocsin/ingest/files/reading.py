@@ -64,8 +64,9 @@ class Reading:
             extent = f" past its first {self.posts:,} posts" if self.posts else ""
             return f"{self.file.name} cannot be read{extent}, as {self._unreadable}."
         if self.first_reject and self.rejected > self.posts:
+            share = f"{self.rejected:,} of {self.rejected + self.posts:,}"
             return (
-                f"Most of {self.file.name} was rejected ({self.rejected:,} records), "
+                f"Most of {self.file.name} was rejected ({share}), "
                 f"first {self.first_reject.where}, as {self.first_reject.reason}."
             )
         return None if self.posts or self.passed_over else f"{self.file.name} holds no posts."
@@ -77,8 +78,8 @@ class Reading:
             yield f"{name}: its times have no zone, and were read as UTC (see --timezone)."
         if self._rows.undated:
             yield (
-                f"{name}: {self._rows.undated:,} posts have no time. They are dated "
-                f"{self.file.saved_at:%Y-%m-%d %H:%M} UTC, when it was saved, and raise no alerts."
+                f"{name}: posts with no time ({self._rows.undated:,}) are dated "
+                f"{self.file.saved_at:%Y-%m-%d %H:%M} UTC, when it was saved, and give no coverage."
             )
         if len(self.periods) > 1:
             yield (

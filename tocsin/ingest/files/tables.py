@@ -48,6 +48,8 @@ def text_records(lines: Iterator[str], layout: Layout, suffix: str) -> Iterator[
         check_headed(found[delimiter], split.values(), layout)
     told = suffix in _TABLE_SUFFIXES or layout.columns or layout.delimiter or not layout.header
     if delimiter and (told or _is_table(found[delimiter], sample, delimiter)):
+        if not told and (problem := found[delimiter].columns.problem):
+            raise UnreadableError(f"{problem} (or, for prose, pass --plain)")
         return table_records(_rows(lines, sample, found[delimiter], delimiter), found[delimiter])
     rows = literal_rows(map(str.rstrip, lines), "\n", 1)
     return table_records(rows, Header(Columns(["text"], {}), 0, 1))
@@ -64,7 +66,7 @@ def header_of(sample: Sequence[Row], layout: Layout) -> Header | None:
         return None
     widths = [len(row.cells) for _, row in filled]
     if not layout.header:
-        width, count = Counter(widths).most_common(1)[0]
+        width, count = Counter(sorted(widths, key=lambda one: (one == 1, one))).most_common(1)[0]
         names = [str(number + 1) for number in range(width)]
         return Header(Columns(names, layout.columns), 0, count / len(widths) * (width > 1))
     candidates = []
@@ -86,7 +88,8 @@ def check_headed(header: Header, samples: Iterable[Sequence[Row]], layout: Layou
             text = top[0].index(max(top[0], key=lambda cell: (not is_time(cell), len(cell)))) + 1
             raise UnreadableError(
                 "it has no header: pass --no-header and each column's number, as in "
-                f"--no-header --time-column {min(times)} --text-column {text}"
+                f"--no-header --time-column {min(times)} --text-column {text} "
+                "(or, for prose, pass --plain)"
             )
 
 
