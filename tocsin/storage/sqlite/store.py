@@ -14,7 +14,14 @@ from tocsin.storage.entries import Entry, Field, Notes, erased
 from tocsin.storage.sqlite import counting, writing
 from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
-from tocsin.storage.sqlite.encoding import SECOND, SERIAL_BITS, decode_entry, first_id, json_list
+from tocsin.storage.sqlite.encoding import (
+    SECOND,
+    SERIAL_BITS,
+    decode_entry,
+    encode,
+    first_id,
+    json_list,
+)
 from tocsin.storage.sqlite.indexing import Indexer
 from tocsin.storage.sqlite.selecting import CREATED, period_of, select
 from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
@@ -151,6 +158,11 @@ class SqliteStore:
             rows = db.execute(statement, (limit,)).fetchall()
             (total,) = db.execute("SELECT count(*) FROM rejects").fetchone()
         return [msgspec.msgpack.decode(body, type=Reject) for (body,) in rows], total
+
+    def erase_rejects(self, rejects: Sequence[Reject]) -> None:
+        rows = [(encode(reject.erased()), reject.name) for reject in rejects]
+        with self._database.writing() as db:
+            db.executemany("UPDATE rejects SET body = ? WHERE name = ?", rows)
 
     def state(self, kind: str, key: str) -> State | None:
         with self._database.reading() as db:
