@@ -60,11 +60,11 @@ def select(desk: Desk, query: Query, zone: tzinfo, *, moving: bool) -> Selection
     if since.year not in YEARS or until.year not in YEARS:
         raise ConfigError(f"Choose a period within the years {YEARS[0]} to {YEARS[-1]}.")
     step = step_for(since, until)
-    since = floor(since, step, zone) if moving else since
+    start = floor(since, step, zone) if moving else since
     return Selection(
         desk=desk,
-        query=query.between(since, until),
-        since=since,
+        query=query.between(start, until),
+        since=max(start, min(first, since)),
         until=until,
         step=step,
         zone=zone,
@@ -132,10 +132,16 @@ def _any(description: str) -> Any:
     return fastapi.Query(description=f"{description} Repeat it for any of several.", max_length=30)
 
 
+def _only_files(desk: Desk) -> bool:
+    """Whoever replays a file wants to see the whole of it, and not just its last week."""
+    marks = desk.store.coverage(None, None)
+    return bool(marks) and not any(mark.live for mark in marks)
+
+
 def _from_address(
     desk: AtDesk,
     zone: InZone,
-    since: Annotated[str, _one("An ISO time, the data's last 12h, 7d…, or all.")] = DEFAULT_PERIOD,
+    since: Annotated[str, _one("An ISO time, the data's last 12h, 7d…, or all.")] = "",
     until: Annotated[str, _one("Before this time.")] = "",
     words: Annotated[str, _one('With all these words or "phrases".')] = "",
     technique: Annotated[tuple[str, ...], _any("With this technique.")] = (),
@@ -156,9 +162,7 @@ def _from_address(
 ) -> Selection:
     given = locals()
     having = {field: [value for value in given.get(field, ()) if value] for field in Field}
-    since = since or ALL_TIME
-    if until and since == DEFAULT_PERIOD:
-        since = ALL_TIME
+    since = since or (ALL_TIME if until or _only_files(desk) else DEFAULT_PERIOD)
     query = query_of(
         desk.store,
         having,

@@ -29,7 +29,7 @@ def percent(share: float | None) -> str:
     """Return a share, never rounded to nothing when it is something."""
     if share is None:
         return NOTHING
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace(".0%", "%")
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace("100.0", "100")
 
 
 def points(change: float | None) -> str:
@@ -51,7 +51,7 @@ def length(period: timedelta) -> str:
 
 def step_name(step: timedelta) -> str:
     """Return what follows `per`: `hour`, `15 minutes`."""
-    return length(step).removeprefix("1 ")
+    return "week" if step == timedelta(weeks=1) else length(step).removeprefix("1 ")
 
 
 def clock(time: datetime, zone: tzinfo) -> str:

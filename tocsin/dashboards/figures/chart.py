@@ -48,6 +48,7 @@ class Chart:
     step: timedelta | None = None
     zone: tzinfo = UTC
     x_title: str = ""
+    x_ticks: Sequence[float] = ()
     gaps: Sequence[Period] = ()
     """Shaded: nothing was listening."""
     marked: Period | None = None
@@ -98,6 +99,11 @@ class Grid:
     row_names: Sequence[str]
     column_names: Sequence[str]
     cells: Sequence[Sequence[int]]
+
+
+def noticeable(gaps: Sequence[Period]) -> list[Period]:
+    """Leave out the instants between one source's mark and the next, or its last post."""
+    return [(start, end) for start, end in gaps if end - start >= timedelta(seconds=5)]
 
 
 def gaps_in(values: Values, starts: Sequence[datetime], step: timedelta) -> list[Period]:

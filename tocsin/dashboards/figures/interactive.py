@@ -7,29 +7,47 @@ from typing import Any
 
 import numpy as np
 
+from tocsin.analysis.coverage import Period
 from tocsin.dashboards.figures.chart import BLUE, GREY, ORANGE, Chart, Grid, Series, listed
+from tocsin.dashboards.wording import period
 
 Json = dict[str, Any]
 
 _AXIS = {"automargin": True, "fixedrange": True, "zeroline": False, "gridcolor": "#8a94a02e"}
+_TITLE = {"font": {"size": 12}, "standoff": 10}
+_DAY_MS = 86_400_000
+_DATE_TICKS = [
+    {"dtickrange": [None, _DAY_MS - 1], "value": "%H:%M\n%-d %b"},
+    {"dtickrange": [_DAY_MS, 27 * _DAY_MS], "value": "%-d %b"},
+    {"dtickrange": [27 * _DAY_MS, None], "value": "%b\n%Y"},
+]
 
 
 def figure_of(chart: Chart) -> Json:
     """Return a chart's `data` and `layout`. Each trace's `meta` holds its filters."""
     step = chart.step
     x = chart.places()
-    x_axis = _AXIS | {"showgrid": False, "title": {"text": chart.x_label}, "ticks": "outside"}
+    x_axis = _AXIS | {
+        "showgrid": False,
+        "title": {"text": chart.x_label} | _TITLE,
+        "ticks": "outside",
+    }
     x_axis |= {"linecolor": GREY, "tickcolor": GREY, "tickangle": 0, "spikethickness": -2}
     shapes = []
     if step and x:
         x_axis |= {"type": "date", "range": [x[0] - step / 2, x[-1] + step / 2]}  # type: ignore[operator]
-        x_axis["unifiedhovertitle"] = {"text": "%{customdata[2]}"}
+        x_axis |= {
+            "tickformatstops": _DATE_TICKS,
+            "unifiedhovertitle": {"text": "%{customdata[2]}"},
+        }
         shapes = [
             _shade(chart, gap, GREY, "Not listening", not n) for n, gap in enumerate(chart.gaps)
         ]
+    if chart.x_ticks:
+        x_axis["tickvals"] = chart.x_ticks
     if chart.marked:
         shapes.append(_shade(chart, chart.marked, ORANGE, "Alert", legend=True))
-    y_axis = _AXIS | {"title": {"text": chart.y_title}, "rangemode": "tozero", "nticks": 6}
+    y_axis = _AXIS | {"title": {"text": chart.y_title} | _TITLE, "rangemode": "tozero", "nticks": 6}
     return {
         "data": [trace for series in chart.series for trace in _traces(chart, series, x)],
         "layout": {
@@ -93,15 +111,14 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
 def _buckets(chart: Chart, step: timedelta) -> list[tuple[Any, Any, str]]:
     """Return each bucket's start, end and name."""
     starts: Any = chart.x
-    form = "%a %d %b %Y" + (", %H:%M" if step < timedelta(days=1) else "")
-    return [(start, start + step, f"From {chart.on_clock(start):{form}}") for start in starts]
+    return [(start, start + step, period(start, start + step, chart.zone)) for start in starts]
 
 
-def _shade(chart: Chart, period: tuple[Any, Any], colour: str, name: str, legend: bool) -> Json:
+def _shade(chart: Chart, time: Period, colour: str, name: str, legend: bool) -> Json:
     return {
         "type": "rect",
-        "x0": chart.on_clock(period[0]),
-        "x1": chart.on_clock(period[1]),
+        "x0": chart.on_clock(time[0]),
+        "x1": chart.on_clock(time[1]),
         "yref": "paper",
         "y0": 0,
         "y1": 1,
@@ -129,5 +146,6 @@ def _heat_map(grid: Grid) -> Json:
 
 
 def _text(hostile: str) -> str:
-    """Plotly reads tags, links among them, in any label."""
-    return escape(hostile, quote=False)
+    """Plotly reads tags and formulas in any label, and lays every one out from left to right."""
+    text = escape(hostile, quote=False).replace("$", "&#36;")
+    return text if text.isascii() else f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"

@@ -30,7 +30,7 @@ def picture_of(chart: Chart) -> bytes:
         axes = figure.subplots()
         _draw_series(axes, chart)
         _draw_axes(axes, chart)
-        figure.legend(loc="outside upper left", ncols=4, frameon=False)
+        figure.legend(loc="outside upper left", ncols=5, frameon=False)
         picture = BytesIO()
         figure.savefig(picture, format="png")
     return picture.getvalue()
@@ -59,11 +59,19 @@ def _draw_axes(axes: Any, chart: Chart) -> None:
     if chart.marked:
         shades.append((chart.marked, ORANGE, "Alert"))
     for period, colour, name in shades:
-        axes.axvspan(*map(chart.on_clock, period), color=colour, alpha=0.22, lw=0, label=name)
+        axes.axvspan(
+            *map(chart.on_clock, period), color=colour, alpha=0.22, lw=0, zorder=0, label=name
+        )
     if chart.step:
-        locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
+        locator = dates.AutoDateLocator(minticks=4, maxticks=9)
+        formats = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+        firsts = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(
+            dates.ConciseDateFormatter(
+                locator, formats=formats, zero_formats=firsts, show_offset=False
+            )
+        )
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1) if chart.percent else "{x:,g}")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_title, xmargin=0, ylim=(0, None))
     axes.grid(axis="y", color=GREY, alpha=0.2)

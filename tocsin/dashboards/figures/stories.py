@@ -18,7 +18,7 @@ GROUPS = {"high": "High score", "low": "Low score", "all": "All"}
 
 
 def narratives_chart(narratives: Sequence[Narrative], zone: tzinfo = UTC) -> Chart:
-    """Draw the first few narratives' posts over time. There must be at least one."""
+    """Stack the first few narratives' posts over time. There must be at least one."""
     first, alone = narratives[0], len(narratives) == 1
     return Chart(
         title="Posts over time" if alone else "The largest narratives over time",
@@ -29,10 +29,10 @@ def narratives_chart(narratives: Sequence[Narrative], zone: tzinfo = UTC) -> Cha
         y_title=f"Posts per {step_name(first.step)}",
         series=[
             Series(
-                f"{rank}. {shorten(one.label, 34, placeholder='…')}",
+                f"{rank}. {shorten(one.label, 34, placeholder='…')}" if not alone else "Posts",
                 one.trend,
                 colour,
-                "bars" if alone else "line",
+                "bars",
                 filters={"narrative": one.id},
             )
             for rank, (one, colour) in enumerate(zip(narratives, COLOURS, strict=False), 1)
@@ -62,6 +62,7 @@ def survival_chart(survival: Survival) -> Chart:
         title=survival.question,
         x=hours.tolist(),
         x_title="Hours since the start",
+        x_ticks=[hour for curve in survival.curves[:1] for hour, _ in curve.at_risk],
         y_title="Yet to take off" if survival.design.event is Event.TAKE_OFF else "Still running",
         percent=True,
         series=[

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, tzinfo
 
 from tocsin.analysis.trends import Trends
-from tocsin.dashboards.figures.chart import BLUE, COLOURS, ORANGE, SKY, Chart, Series
+from tocsin.dashboards.figures.chart import BLUE, COLOURS, ORANGE, SKY, Chart, Series, noticeable
 from tocsin.dashboards.wording import step_name
 from tocsin.storage.entries import Field
 from tocsin.taxonomy import title_of
@@ -23,7 +23,7 @@ def volume_chart(trends: Trends, zone: tzinfo = UTC) -> Chart:
         x=trends.starts,
         step=trends.step,
         zone=zone,
-        gaps=trends.gaps,
+        gaps=noticeable(trends.gaps),
         y_title=f"Posts per {step_name(trends.step)}",
         series=[
             Series(name, values, colour, "bars", None, to) for name, values, colour, to in layers
@@ -45,9 +45,9 @@ def trend_chart(
         x=trends.starts,
         step=trends.step,
         zone=zone,
-        gaps=trends.gaps,
+        gaps=noticeable(trends.gaps),
         percent=share,
-        y_title="Share of analysed posts" if share else f"Posts per {step_name(trends.step)}",
+        y_title=f"{'Share of posts' if share else 'Posts'} per {step_name(trends.step)}",
         series=[
             Series(
                 title_of(name),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tocsin.analysis import coverage
-from tocsin.dashboards.figures.chart import Chart
+from tocsin.dashboards.figures.chart import Chart, noticeable
 from tocsin.dashboards.figures.pictures import picture_of
 from tocsin.dashboards.report.blocks import Block, Heading, Paragraph, Picture, Table, deidentified
 from tocsin.dashboards.selection import Selection
@@ -37,7 +37,7 @@ def report_of(selection: Selection) -> list[Block]:
         *_narratives(selection),
         *_targets(selection),
         *_coverage(selection, state),
-        *_method(selection),
+        *_method(selection, state),
     ]
 
 
@@ -45,7 +45,7 @@ def _opening(selection: Selection, state: Overview) -> Iterator[Block]:
     volume = state.volume
     yield Heading("Social listening report", 0)
     when = period(selection.since, selection.until, selection.zone)
-    yield Paragraph(f"{when} ({selection.zone} time)", "note")
+    yield Paragraph(f"{when}. Times are in {selection.zone}.", "note")
     for name, values in selection.parameters.items():
         if name not in ("since", "until"):
             chosen = deidentified(" or ".join(map(title_of, values)))
@@ -68,7 +68,7 @@ def _opening(selection: Selection, state: Overview) -> Iterator[Block]:
         )
     standing = [alert for alert in state.alerts.alerts if alert.status != "dismissed"]
     lines += [f"Alert: {alert.title}. {alert.finding}." for alert in standing[:MOST_IN_FULL]]
-    if state.rising:
+    if state.narratives and state.narratives[0].rising:
         lines.append(f"The largest rising narrative: “{deidentified(state.narratives[0].label)}”")
     yield from (Paragraph(line, "bullet") for line in lines)
 
@@ -130,7 +130,7 @@ def _narratives(selection: Selection) -> Iterator[Block]:
         ]
         if one.status != "unknown":
             facts.append(one.status.capitalize())
-        if used := list(one.techniques.items())[:3]:
+        if used := [(name, share) for name, share in one.techniques.items() if share >= 0.1][:3]:
             facts.append(", ".join(f"{title_of(name)} in {share:.0%}" for name, share in used))
         if one.burst:
             facts.append(f"{one.burst.authors:,} accounts posted nearly the same words in minutes")
@@ -167,7 +167,8 @@ def _coverage(selection: Selection, state: Overview) -> Iterator[Block]:
             [[one.name, one.platform, percent(one.covered)] for one in state.sources],
         )
     heard = coverage.covered_periods(coverage.marks_for(selection.desk.store, selection.query))
-    gaps = sorted(coverage.gaps(heard, selection.since, selection.until), key=lambda g: g[0] - g[1])
+    gaps = noticeable(coverage.gaps(heard, selection.since, selection.until))
+    gaps.sort(key=lambda gap: gap[1] - gap[0], reverse=True)
     yield Paragraph(
         f"Nothing was listening in {counted(len(gaps), 'gap')}, shaded in the charts. Longest:"
         if gaps
@@ -181,7 +182,7 @@ def _coverage(selection: Selection, state: Overview) -> Iterator[Block]:
         )
 
 
-def _method(selection: Selection) -> Iterator[Block]:
+def _method(selection: Selection, state: Overview) -> Iterator[Block]:
     desk = selection.desk
     models = _listed(f"{model} for {language(lang)}" for lang, model in desk.models.items())
     yield Heading("Method and limits")
@@ -190,14 +191,15 @@ def _method(selection: Selection) -> Iterator[Block]:
         "warning can be an appeal to fear.",
         f"Labels come from a model ({models}) and can be wrong, except where an analyst corrected "
         "them. Posts in other languages are counted, and not analysed.",
-        "Only public posts that matched the watched terms were collected. They do not stand for a "
-        "population's opinion.",
+        "The posts are those that were collected. They do not stand for a population's opinion.",
         "Reposts count in volume, but not in shares or authors. Time in which nothing was "
         "listening is treated as missing, never as zero.",
         "Examples have no ids, links or account names. A search for their exact words could still "
         "find the author, so paraphrase them before publishing.",
     ):
         yield Paragraph(line, "bullet")
+    if not state.techniques:
+        return
     yield Table(
         ["Technique", *(f"Precision, {language(lang)}" for lang in desk.accuracy)],
         [
@@ -211,6 +213,7 @@ def _method(selection: Selection) -> Iterator[Block]:
                 ),
             ]
             for name, label in TECHNIQUES.items()
+            if any(one.name == name for one in state.techniques[:MOST_ROWS])
         ],
     )
     yield Paragraph(

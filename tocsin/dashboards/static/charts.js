@@ -33,8 +33,9 @@ export async function draw(plot) {
   await loadPlotly();
   const { data, layout } = JSON.parse(plot.dataset.figure);
   const first = !plot.on;
-  const keepingHiddenSeries = { ...layout, uirevision: true };
-  await Plotly.react(plot, data, keepingHiddenSeries, { displayModeBar: false, responsive: true });
+  // With `uirevision`, a series that the reader has hidden stays hidden.
+  Object.assign(layout, { uirevision: true, font: { family: getComputedStyle(plot).fontFamily } });
+  await Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true });
   if (first) plot.on("plotly_click", (click) => openPosts(plot, click));
 }
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 import fastapi
 
@@ -45,11 +45,17 @@ class Narrative:
     stances: dict[str, float]
     trend: list[float | None]
 
+    @property
+    def rising(self) -> bool:
+        """Whether it is new or growing."""
+        return self.status in (analysis.Status.NEW, analysis.Status.GROWING)
+
 
 @dataclass(frozen=True)
 class Narratives:
     """The largest narratives first."""
 
+    rank: str
     coordinated: bool
     narratives: list[Narrative]
     chart: Chart | None
@@ -68,12 +74,23 @@ class NarrativeInFull:
     chart: Chart
 
 
-def narratives(selection: Selected, coordinated: bool = False, top: Top = 20) -> Narratives:
-    """List the narratives with the most posts, or only those with a burst of like posts."""
-    store, zone = selection.desk.store, selection.zone
-    found = analysis.narratives(store, selection.query, top=top, coordinated=coordinated, zone=zone)
-    chart = narratives_chart(found, zone) if found else None
-    return Narratives(coordinated, [summary_of(one) for one in found], chart)
+def narratives(
+    selection: Selected,
+    rank: Literal["posts", "authors"] = "posts",
+    coordinated: Annotated[bool, fastapi.Query(description="Only those with a burst.")] = False,
+    top: Top = 20,
+) -> Narratives:
+    """List the narratives with the most posts, or the most authors."""
+    found = analysis.narratives(
+        selection.desk.store,
+        selection.query,
+        top=top,
+        by_authors=rank == "authors",
+        coordinated=coordinated,
+        zone=selection.zone,
+    )
+    chart = narratives_chart(found, selection.zone) if found else None
+    return Narratives(rank, coordinated, [_summary_of(one) for one in found], chart)
 
 
 def narrative(selection: Selected, narrative_id: str) -> NarrativeInFull:
@@ -83,7 +100,7 @@ def narrative(selection: Selected, narrative_id: str) -> NarrativeInFull:
     if found is None:
         raise fastapi.HTTPException(404, "No post of that narrative matches these filters.")
     return NarrativeInFull(
-        narrative=summary_of(found.narrative),
+        narrative=_summary_of(found.narrative),
         examples=[shown(entry) for entry in found.narrative.examples[:5]],
         hashtags=found.hashtags,
         platforms=found.platforms,
@@ -98,7 +115,7 @@ def targets(selection: Selected, top: Top = 20) -> TargetTable:
     return count_targets(selection.desk.store, selection.query, top=top)
 
 
-def summary_of(found: analysis.Narrative) -> Narrative:
+def _summary_of(found: analysis.Narrative) -> Narrative:
     """Return a narrative without its posts."""
     burst = found.coordination
     return Narrative(

@@ -60,9 +60,8 @@ class Overview:
     alerts: Alerts
     techniques: list[Share]
     themes: list[Share]
-    rising: bool
-    """Whether the narratives are new and growing ones. If there are none, they are the largest."""
     narratives: list[Narrative]
+    """Of the largest, those that are new or growing come first."""
     chart: Chart
 
 
@@ -70,7 +69,6 @@ def overview(selection: Selected) -> Overview:
     """Give source health, alerts, change on the period before, and rising narratives."""
     volume, chart = volume_of(selection)
     largest = narratives(selection).narratives
-    rising = [one for one in largest if one.status in ("new", "growing")]
     return Overview(
         volume=volume,
         sources=sources_of(selection),
@@ -78,8 +76,7 @@ def overview(selection: Selected) -> Overview:
         alerts=alerts(selection),
         techniques=shares(selection, Field.TECHNIQUE),
         themes=shares(selection, Field.THEME),
-        rising=bool(rising),
-        narratives=(rising or largest)[:NARRATIVES_SHOWN],
+        narratives=sorted(largest, key=lambda one: not one.rising)[:NARRATIVES_SHOWN],
         chart=chart,
     )
 
@@ -87,11 +84,14 @@ def overview(selection: Selected) -> Overview:
 def volume_of(selection: Selection) -> tuple[Volume, Chart]:
     """Count the selected posts, in all and over time."""
     store, query, before = selection.desk.store, selection.query, selection.before
-    counted = over_time(selection, Field.KIND)
+    counted = over_time(selection, Field.FLAGGED, selection.step)
     posts, reposts, not_analysed = (
         int(np.nansum(values)) for values in (counted.posts, counted.reposts, counted.not_analysed)
     )
-    covered, covered_before = _covered(store, query), _covered(store, before)
+    covered, covered_before = (
+        _covered(store, query.between(selection.since, selection.until)),
+        _covered(store, before),
+    )
     earlier = int(store.count(before).values.sum())
     comparable = earlier and min(covered, covered_before) >= LEAST_COVERAGE_TO_COMPARE
     volume = Volume(
@@ -109,7 +109,8 @@ def volume_of(selection: Selection) -> tuple[Volume, Chart]:
 def sources_of(selection: Selection) -> list[Source]:
     """Return every live source, and the files that touch the period."""
     store = selection.desk.store
-    marks = store.coverage(selection.since, selection.until)
+    period = Query(since=selection.since, until=selection.until)
+    marks = store.coverage(period.since, period.until)
     live = {one.source: one for one in source_health(store, datetime.now(UTC))}
     heard = {mark.source: (mark.platform, mark.end) for mark in sorted(marks, key=lambda m: m.end)}
     heard |= {name: (one.platform, one.heard_at) for name, one in live.items()}
@@ -119,7 +120,7 @@ def sources_of(selection: Selection) -> list[Source]:
             platform=platform,
             state="file" if name not in live else "silent" if live[name].silent else "listening",
             heard_until=until,
-            covered=_share_heard([mark for mark in marks if mark.source == name], selection.query),
+            covered=_share_heard([mark for mark in marks if mark.source == name], period),
         )
         for name, (platform, until) in sorted(heard.items())
     ]
@@ -129,6 +130,6 @@ def _covered(store: Store, query: Query) -> float:
     return _share_heard(coverage.marks_for(store, query), query)
 
 
-def _share_heard(marks: list[Coverage], query: Query) -> float:
-    edges = [time for time in (query.since, query.until) if time]
+def _share_heard(marks: list[Coverage], period: Query) -> float:
+    edges = [time for time in (period.since, period.until) if time]
     return float(coverage.covered_shares(coverage.covered_periods(marks), edges)[0])
