@@ -112,12 +112,12 @@ def test_deleting_an_author_removes_their_posts_past_and_future(any_store):
 
 
 def test_deleting_an_original_erases_its_reposts_and_keeps_their_count(any_store):
-    text = "They say the new jab was never tested on anyone at all, and I believe them too"
+    text = "They say the new jab was never tested on anyone at all, and I believe them too. " * 2
     write(
         any_store,
         post(1, text),
         post(2, text, repost_of="1"),
-        post(3, f"RT @someone: {text[:66]}…", repost_of=UNKNOWN_ORIGINAL),
+        post(3, f"RT @someone: {text}"[:139] + "…", repost_of=UNKNOWN_ORIGINAL),
         deletions=[deletion("1")],
     )
     write(any_store, post(2, text, repost_of="1"), post(4, text, repost_of="1"))

@@ -18,10 +18,9 @@ from tocsin.records import (
     Span,
     post_key,
 )
-from tocsin.words import words_of
 
 _REPOST_PREFIX = re.compile(REPOST_PREFIX)
-_LEAD_WORDS = 12
+_LEAD_LENGTH = 90
 
 
 class Field(StrEnum):
@@ -106,24 +105,26 @@ def merged(stored: Entry | None, incoming: AnalysedPost) -> Entry:
     """Return what the store should hold once a post has been written, perhaps again.
 
     The newest edit gives the text, then the copy that is not cut short, then the longer one. Times
-    never move, terms add up, and the analysis is the latest one of the text that is kept.
+    never move, terms add up, either copy supplies what the other lacks, and the analysis is the
+    latest one of the text that is kept.
     """
     if stored is None:
         return Entry(incoming.post, incoming.analysis)
     old, new = stored.post, incoming.post
-    terms = tuple(sorted({*old.terms, *new.terms}))
-    if not stored.erased and _fullness(new) > _fullness(old):
-        post = replace(
-            new,
-            created_at=old.created_at,
-            seen_at=old.seen_at,
-            terms=terms,
-            author=new.author or old.author,
-            url=new.url or old.url,
-        )
-        return Entry(post, incoming.analysis, stored.notes)
+    fuller = not stored.erased and _fullness(new) > _fullness(old)
+    reposts = [post.repost_of for post in (old, new) if post.repost_of]
+    post = replace(
+        new if fuller else old,
+        created_at=old.created_at,
+        seen_at=old.seen_at,
+        terms=tuple(sorted({*old.terms, *new.terms})),
+        author=old.author or new.author,
+        url=None if stored.erased else old.url or new.url,
+        repost_of=min(reposts, key=lambda original: original == UNKNOWN_ORIGINAL, default=None),
+    )
     reanalysed = incoming.analysis if new.text == old.text and not stored.erased else None
-    return replace(stored, post=replace(old, terms=terms), analysis=reanalysed or stored.analysis)
+    analysis = incoming.analysis if fuller else reanalysed or stored.analysis
+    return replace(stored, post=post, analysis=analysis)
 
 
 def _fullness(post: Post) -> tuple[float, bool, int]:
@@ -202,5 +203,5 @@ def _author_name(platform: str, author: str) -> str:
 
 def _lead_name(post: Post) -> str:
     """Name a text by its opening, which survives the cut that `RT @name:` reposts make."""
-    lead = " ".join(words_of(_REPOST_PREFIX.sub("", post.text)[:400])[:_LEAD_WORDS])
+    lead = " ".join(_REPOST_PREFIX.sub("", post.text).split())[:_LEAD_LENGTH]
     return f"lead/{post.platform}/{hashlib.sha256(lead.encode()).hexdigest()[:24]}"

@@ -23,6 +23,9 @@ TOMBSTONE_LIFE = timedelta(days=7)
 
 MAX_BUCKETS = 100_000
 
+_NO_KIND = "none"
+"""A kind that no post has: asking for it matches nothing."""
+
 
 class Query(Struct, frozen=True, kw_only=True):
     """Which posts. Every part that is given must hold."""
@@ -55,7 +58,7 @@ class Query(Struct, frozen=True, kw_only=True):
         some = self.analysed is not False and "original" in self.having.get(
             Field.KIND, ["original"]
         )
-        return replace(self.where(Field.KIND, "original" if some else "none"), analysed=True)
+        return replace(self.where(Field.KIND, "original" if some else _NO_KIND), analysed=True)
 
     def phrases(self) -> list[str]:
         """Return `words` as folded phrases, free of any query syntax. One word is a phrase."""
