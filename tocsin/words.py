@@ -11,18 +11,21 @@ _HASHTAG = regex.compile(rf"(?<![{_LETTER}&/])[#＃]([{_LETTER}_\u200c\u200d]+)"
 _LINK = regex.compile(r"https?://\S+")
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
-# Marks that writers add or leave out at will: Latin accents, Arabic vowels and stretching, joiners.
-_OPTIONAL = [*range(0x300, 0x370), *range(0x64B, 0x660), 0x640, 0x670, 0x200C, 0x200D, 0xFE0F]
+# What writers add or leave out at will: Latin accents, Arabic vowels and stretching, the invisible.
+_OPTIONAL = regex.compile(
+    r"[\u0300-\u036f\u064b-\u065f\u0640\u0670\p{Default_Ignorable_Code_Point}]+"
+)
+# Signs that would unfold into letters of the word beside them, and piles of marks, slow to sort.
+_NO_PART_OF_A_WORD = regex.compile(r"[™℠¹²³⁰-⁹\ufdfa\ufdfb]|\p{M}{31,}")
 _FOLDS = str.maketrans("ıٱىیکة٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹", "iاييكه" + "0123456789" * 2)
-_FOLDS |= dict.fromkeys(_OPTIONAL)  # type: ignore[arg-type]
 
 
 def fold(text: str) -> str:
     """Remove the differences of case, accent and letter form that do not make another word."""
     if text.isascii():
         return text.lower()
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_FOLDS)
-    return unicodedata.normalize("NFC", plain)
+    apart = unicodedata.normalize("NFKD", _NO_PART_OF_A_WORD.sub(" ", text))
+    return unicodedata.normalize("NFC", _OPTIONAL.sub("", apart.casefold()).translate(_FOLDS))
 
 
 def words_of(text: str) -> list[str]:
@@ -46,8 +49,10 @@ def hashtags_of(text: str) -> tuple[str, ...]:
 
 
 def term_name(term: str) -> str:
-    """Return the folded name of a `#hashtag`, word or phrase; empty if it has no words."""
-    tags = hashtags_of(term)
-    if len(term.split()) == len(tags) == 1 and term.strip().startswith(("#", "＃")):
+    """Return the folded name of a `#hashtag`, word or phrase; empty if it has no words.
+
+    What cannot be a hashtag, such as `#covid-19`, is the phrase of its words.
+    """
+    if _HASHTAG.fullmatch(term.strip()) and (tags := hashtags_of(term)):
         return f"#{tags[0]}"
     return " ".join(words_of(term))

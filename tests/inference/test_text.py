@@ -86,6 +86,7 @@ def test_marks_stay_inside_any_text(analyser, noise, lang):
         ("اللقاح ده مش كويس خالص", "", "ar"),
         ("NO VACCINE PASSPORTS", None, "en"),
         ("#COVID19", "qht", "en"),
+        ("𝐓𝐡𝐞 𝐯𝐚𝐜𝐜𝐢𝐧𝐞 𝐢𝐬 𝐩𝐨𝐢𝐬𝐨𝐧", None, "en"),
         ("😷 https://t.co/x @abc", None, "und"),
         ("anything", "EN-gb", "en"),
     ],

@@ -12,7 +12,7 @@ _REWRITTEN = re.compile(
     r"|(?P<link>https?://\S+)"
     r"|(?P<mention>(?<!\w)@\w+(?:[.@-][A-Za-z0-9]+)*)"
     r"|(?P<unvoiced>[\u0640\u064b-\u065f\u0670\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]+)"
-    r"|(?P<styled>[\ufb50-\ufdff\ufe70-\ufefc\uff01-\uff5e\U0001d400-\U0001d7ff])"
+    r"|(?P<styled>[\ufb50-\ufdf9\ufe70-\ufefc\uff01-\uff5e\U0001d400-\U0001d7ff])"
     r"|(?P<surrogate>[\ud800-\udfff])"
 )
 _STAND_INS = {"repost": "", "link": "http", "mention": "@user", "unvoiced": "", "surrogate": " "}
@@ -42,7 +42,8 @@ def view_of(text: str) -> View:
     stored: list[tuple[int, int]] = []
 
     def rewrite(match: re.Match[str]) -> str:
-        new = _STAND_INS.get(match.lastgroup or "", unicodedata.normalize("NFKC", match[0]))
+        kind = match.lastgroup or ""
+        new = unicodedata.normalize("NFKC", match[0]) if kind == "styled" else _STAND_INS[kind]
         start = match.start() + (seen[-1][1] - stored[-1][1] if seen else 0)
         seen.append((start, start + len(new)))
         stored.append(match.span())
