@@ -27,6 +27,11 @@ def test_shared_task_files_are_read_under_our_names():
     ]
 
 
+def test_a_file_with_no_spans_teaches_nothing_about_spans():
+    FILE.write_text('{"text": "a", "techniques": []}\n{"text": "b", "techniques": ["doubt"]}')
+    assert [example.spans for example in read_examples(FILE)] == [None, None]
+
+
 def test_labels_can_be_kept_apart_from_their_texts():
     Path("texts.jsonl").write_text('{"id": "a", "text": "Words"}\n')
     FILE.write_text('\r\n{"ID": "a", "stance": "opposes"}\r\n')

@@ -1,7 +1,9 @@
 """`tocsin train` and `evaluate`."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from statistics import mode
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -41,7 +43,7 @@ def train(
     if not files and not recipe:
         raise ConfigError("Give files of labelled posts, or --recipe.")
     flags = {"teacher": teacher, "epochs": epochs, "learning_rate": learning_rate, "seed": seed}
-    flags["language"] = lang or (None if recipe else _main_language(files or []))
+    flags["language"] = _language(lang, () if recipe else files or ())
     corpora = [{"path": str(file), "hold_out": hold_out} for file in files or ()]
     plan = _recipe(recipe, out, corpora, encoder, flags)
     with progress_bars() as bars:
@@ -81,14 +83,17 @@ def _recipe(
     return recipe_of(table | {name: value for name, value in flags.items() if value is not None})
 
 
-def _main_language(files: list[Path]) -> str:
-    from collections import Counter
-
-    from tocsin.inference.language import language_of
+def _language(given: str | None, files: Sequence[Path]) -> str | None:
+    """Return the code of the language given, or else of the one that most of the posts are in."""
+    from tocsin.inference.language import UNKNOWN, language_of
     from tocsin.training.corpora import read_examples
 
-    examples = (example for file in files for example in read_examples(file))
-    return Counter(language_of(one.text, one.lang) for one in examples).most_common(1)[0][0]
+    if given is None:
+        found = [language_of(one.text, one.lang) for file in files for one in read_examples(file)]
+        return mode(found) if found else None
+    if (code := language_of("", given)) == UNKNOWN:
+        raise ConfigError(f"--lang takes a two-letter code such as en, not {given!r}.")
+    return code
 
 
 @app.command()

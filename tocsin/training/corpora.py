@@ -69,6 +69,8 @@ def read_examples(path: Path, texts: Path | None = None) -> list[Example]:
             raise InputError(f"{path}, {where}: {error}.") from error
     if not examples:
         raise InputError(f"{path} holds no posts.")
+    if not any(example.spans for example in examples):  # Then "no spans" means "not marked".
+        return [msgspec.structs.replace(example, spans=None) for example in examples]
     return examples
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
     work.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(recipe.seed)
-    network = Network(recipe.architecture, len(recipe.schemes))
+    schemes = len(recipe.schemes)
+    network = Network(recipe.architecture, schemes)
     tokenizer = _tokenizer(recipe, network, splits)
     windower = Windower(tokenizer)
     lessons: list[Lesson] = []
@@ -62,16 +64,16 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
     for number, split in enumerate(splits):
         log.info("Preparing %s", split.corpus.path)
         training = _distilled(split, recipe, work / f"taught-{number}.json")
-        for examples, into in ((training, lessons), (split.held_out, checks)):
-            prepared = lessons_of(examples, windower, split.scheme, len(recipe.schemes))
-            into += prepared * (split.corpus.repeat if into is lessons else 1)
+        prepare = partial(lessons_of, windower=windower, scheme=split.scheme, schemes=schemes)
+        lessons += prepare(training) * split.corpus.repeat
+        checks += prepare(split.held_out)
     fit(network, recipe, lessons, checks, checkpoint=work / "state.pt", on_progress=on_progress)
 
     log.info("Exporting, and fitting thresholds on %d held-out posts", len(held_out))
     tokenizer.save(str(folder / files.TOKENIZER_FILE), pretty=False)
     manifest = _manifest(recipe, network, splits, version=_save_weights(network, recipe, folder))
     manifest.save(folder)
-    for index in range(len(recipe.schemes)):
+    for index in range(schemes):
         if examples := [one for split in splits if split.scheme == index for one in split.held_out]:
             model = load_model(folder, scheme=index)
             max_flagged = recipe.max_clean_flagged if index == 0 else 1.0
