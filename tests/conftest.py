@@ -18,11 +18,12 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def _own_settings(tmp_path, monkeypatch):
-    """Keep every test from the developer's settings and store."""
+    """Keep every test from the developer's settings and store, and from the public hosts."""
     for name in os.environ:
         if name.startswith("TOCSIN_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TOCSIN_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("TOCSIN_SOURCES__BLUESKY__HOSTS", '["ws://127.0.0.1:9/subscribe"]')
     monkeypatch.chdir(tmp_path)
 
 

@@ -81,7 +81,7 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
         raise ConfigError(
             " ".join(map(_sentence, error.errors()))
         ) from None  # It may hold secrets.
-    for place in _secrets_written(settings, written):
+    if place := next(_secrets_written(settings, written), None):
         variable = variable_for(place)
         raise ConfigError(f"{'.'.join(place)} is a secret: take it out of {path}, set {variable}.")
     return settings
