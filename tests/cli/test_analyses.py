@@ -1,5 +1,6 @@
 import json
 import re
+import threading
 from pathlib import Path
 
 import pytest
@@ -89,9 +90,16 @@ def test_a_new_theme_counts_at_once_and_outlives_its_settings_file(tocsin):
 
 
 def test_themes_that_a_running_monitor_does_not_have_are_pointed_out(tocsin, store):
-    Monitor(store, list).round()
     Path("tocsin.toml").write_text('[themes.rash]\nkeywords = ["measles"]')
-    assert "restart it" in tocsin("targets", "--theme", "rash").stderr
+    monitor, stop = Monitor(store, list), threading.Event()
+    monitor.round()
+    running = threading.Thread(target=monitor.run, args=[stop])
+    running.start()
+    try:
+        assert tocsin("targets", "--theme", "rash").stderr.count("restart it") == 1
+    finally:
+        stop.set()
+        running.join()
 
 
 @pytest.mark.parametrize("command", ["trends", "narratives", "targets", "survival"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -59,18 +60,20 @@ def _theming(parts: Parts) -> "Duty":
     return Theming(parts.store, themes)
 
 
+@cache
 def apply_themes(parts: Parts) -> None:
     """Bring the agency's own themes up to date with the settings, or say that they are not."""
     from tocsin.analysis.following import behind
     from tocsin.analysis.monitor import Monitor
     from tocsin.analysis.themes import applied
 
+    store, themes = parts.store, parts.settings.themes
     # Looking at a store without its settings file must not take its themes off.
-    if parts.settings.themes:
-        Monitor(parts.store, lambda: [_theming(parts)]).catch_up()
-        if not applied(parts.store, parts.settings.themes):
+    if themes and (not applied(store, themes) or behind(store, _BACKLOG)):
+        Monitor(store, lambda: [_theming(parts)]).catch_up()
+        if not applied(store, themes):
             say("The running monitor has other themes than these settings: restart it.")
-    if behind(parts.store, _BACKLOG):
+    if behind(store, _BACKLOG):
         say("Some posts have no narrative or own theme yet: watch, replay and monitor add them.")
 
 
