@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.making import at, coverage, deletion, post
-from tocsin.errors import ConfigError
+from tocsin.errors import ConfigError, StoreError
 from tocsin.ingest.intake import Intake
 from tocsin.ingest.pseudonyms import KEY_FILE, Pseudonyms, folder_key
 from tocsin.ingest.terms import Terms
@@ -95,3 +95,9 @@ def test_coverage_says_what_was_listened_for():
 def test_the_key_is_made_once_and_private(tmp_path):
     assert folder_key(tmp_path / "new") == folder_key(tmp_path / "new") != folder_key(tmp_path)
     assert stat.S_IMODE((tmp_path / KEY_FILE).stat().st_mode) == 0o600
+
+
+def test_an_emptied_key_is_refused(tmp_path):
+    (tmp_path / KEY_FILE).write_text("\n")
+    with pytest.raises(StoreError, match="under 16"):
+        folder_key(tmp_path)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE...", help="CSV, XLSX, JSON, plain text or an export; - for a pipe."),
+    Argument(metavar="FILE", help="CSV, XLSX, JSON, plain text or an export; - for a pipe."),
 ]
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t"}

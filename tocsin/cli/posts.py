@@ -36,7 +36,7 @@ def search(
     parts: Parts,
     query: "Query",
     text: Annotated[
-        list[str] | None, Argument(metavar="[WORDS]...", help='Words, or a "quoted phrase".')
+        list[str] | None, Argument(metavar="WORDS", help='Words, or a "quoted phrase".')
     ] = None,
     limit: Annotated[int, Option(min=1, max=10_000, help="How many of the newest to list.")] = 20,
     as_json: AsJson = False,
@@ -100,7 +100,7 @@ def export(
 def forget(
     parts: Parts,
     posts: Annotated[
-        list[str] | None, Argument(metavar="[POST]...", help="A post's key, id or link.")
+        list[str] | None, Argument(metavar="POST", help="A post's key, id or link.")
     ] = None,
     author: Annotated[
         list[str] | None, Option(help="An account, by its name on its platform or its pseudonym.")

@@ -1,6 +1,7 @@
 """Keyed pseudonyms for authors: an account always gets the same one; no key, no way back."""
 
 import hashlib
+import os
 import secrets
 import tempfile
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from tocsin.errors import StoreError
 
 KEY_FILE = "pseudonym.key"
+SHORTEST_KEY = 16
 
 
 class Pseudonyms:
@@ -38,7 +40,14 @@ def folder_key(folder: Path) -> str:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
                 print(secrets.token_hex(32), file=draft, flush=True)
+                os.fsync(draft.fileno())
                 path.hardlink_to(draft.name)  # Whole or not at all, and the first to get here wins.
-        return path.read_text().strip()
+        key = path.read_text("utf-8-sig", "replace").strip()
     except OSError as error:
         raise StoreError(f"The pseudonym key {path} cannot be kept: {error.strerror}.") from error
+    if len(key) < SHORTEST_KEY:
+        raise StoreError(
+            f"The pseudonym key {path} is under {SHORTEST_KEY} characters, so it would hide "
+            "nobody: restore it from a backup, or remove it if the store is new."
+        )
+    return key
