@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from tocsin.storage.entries import Entry, Field
 from tocsin.storage.sqlite import SqliteStore
 from tocsin.storage.store import Query
 
-COPIED = "They will not tell you what is really in the new vaccine they are giving our children"
+COPIED = "They will not tell you what is really in this new vaccine that they give all our children"
 
 
 def several(claim, count, hours=0.0, every=0.0, **fields):
@@ -114,8 +116,8 @@ def test_the_order_of_a_file_does_not_change_the_groups(store, seed):
 @pytest.mark.parametrize("order", [1, -1])
 def test_reposts_follow_their_original_however_unlike_they_look(store, order):
     posts = [
-        saying("claim", "original", text=COPIED),
-        saying("other", "cut", text=f"RT @name: {COPIED[:70]}…", repost_of=UNKNOWN_ORIGINAL),
+        saying("claim", "original", text=f"{COPIED}, so pass it on to everyone you know"),
+        saying("other", "cut", text=f"RT @name: {COPIED}, so pass it…", repost_of=UNKNOWN_ORIGINAL),
     ][::order]
     write(store, *posts, (post("bare", "", repost_of="original"), None))
     track(store)
@@ -123,7 +125,7 @@ def test_reposts_follow_their_original_however_unlike_they_look(store, order):
 
 
 def test_originals_that_only_open_alike_stay_apart(store):
-    write(store, *(saying(f"claim{n}", n, text=f"{COPIED} {n}") for n in range(4)))
+    write(store, *(saying(f"claim{n}", n, text=f"{COPIED}, and also {n}") for n in range(4)))
     track(store)
     assert groups(store) == []
 
@@ -288,3 +290,11 @@ def test_the_model_groups_a_claim_and_its_near_copies(store, analyser):
     write(store, *((post(n, text), found[n]) for n, text in enumerate(texts)))
     track(store)
     assert groups(store) == [{"0", "1", "2"}]
+
+
+def test_a_model_can_be_loaded_after_the_index():
+    program = (
+        "from tocsin.analysis.narratives.grouping import Grouping; Grouping(0.8)\n"
+        "import tocsin; assert tocsin.analyse(['The clinic opens at nine'])[0].embedding"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -11,6 +11,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
+
+# usearch 2.26 exports its own copy of the C++ library, which crashes ONNX Runtime if loaded first.
+import onnxruntime  # noqa: F401
 from cachetools import LRUCache
 from usearch.index import Index
 
