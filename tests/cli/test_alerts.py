@@ -66,6 +66,7 @@ def test_a_counts_file_is_judged_series_by_series(tocsin, tmp_path):
         CLEAN.replace("1200,30", '"1,200",30.0').replace(",,", ",NA,NA").encode(),
         CLEAN.replace("2026-03-13T", "13/03/2026 ").replace(":00Z", "").encode(),
         (CLEAN + CLEAN).encode(),
+        CLEAN.replace("a,", "A ,", 1).replace("1200", "1.2E+03").encode(),
     ],
 )
 def test_counts_are_read_as_people_save_them(tmp_path, saved):

@@ -1,6 +1,7 @@
 """Reading the hourly counts that `tocsin alerts backtest --counts` judges."""
 
 import re
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ MAX_CELLS = 30_000_000
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '’\u00a0\u202f])\d{3}(?:\1\d{3}){0,2}(?:[.,]00?)?")
 _WHOLE = re.compile(r"\+?(\d{1,12})(?:[.,]0*)?")
+_EXPONENT = re.compile(r"\d(?:\.\d+)?[eE]\+?0?\d")
 _NOT_COLLECTED = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _NO_HEADER = f"it needs a header with the columns {', '.join(COLUMNS)}"
 
@@ -36,9 +38,9 @@ class HourlyCounts(NamedTuple):
 
     names: list[str]
     starts: list[datetime]
-    total: Values
+    totals: Values
     """[hour, series]; NaN where nothing was collected."""
-    count: Values
+    counts: Values
 
 
 def read_counts(path: Path, layout: Layout) -> HourlyCounts:
@@ -59,7 +61,7 @@ def read_counts(path: Path, layout: Layout) -> HourlyCounts:
             except InputError as error:
                 raise UnreadableError(f"{record.where} is wrong: {error}") from error
         check_decoded("".join(rows))
-        return _table({name: np.reshape(rows[name], (-1, 3)) for name in sorted(rows)})
+        return _table(_respelt(rows))
     except InputError as error:
         reason = str(error).replace("--time-column and ", "")
         raise InputError(
@@ -97,7 +99,20 @@ def _number(text: str) -> float:
         return float(re.sub(r"[.,]00?$|\D", "", grouped[0]))
     if whole := _WHOLE.fullmatch(text):
         return float(whole[1])
+    if _EXPONENT.fullmatch(text) and float(text).is_integer():
+        return float(text)
     raise InputError(f"{text[:40]!r} is not a whole number of posts")
+
+
+def _respelt(rows: "dict[str, array[float]]") -> dict[str, Values]:
+    """Join the names that differ only in case or letter form, under the commonest spelling."""
+    spellings = defaultdict(list)
+    for name in sorted(rows, key=lambda name: (-len(rows[name]), name)):
+        spellings[unicodedata.normalize("NFKC", name).casefold()].append(name)
+    return {
+        names[0]: np.concatenate([rows[name] for name in names]).reshape(-1, 3)
+        for names in sorted(spellings.values())
+    }
 
 
 def _table(rows: dict[str, Values]) -> HourlyCounts:

@@ -59,7 +59,7 @@ class RuleSettings(Section):
     false_alarms: FalseAlarms | None = None
     """This rule's own false alarms a month."""
     ratio: float | None = Field(default=None, ge=1.1, le=1000)
-    """The least rise worth an alert. Unset: 1.4 times a share's odds, 3 times a volume."""
+    """The least rise worth an alert. Unset: 1.5 times a share's odds, 3 times a volume."""
     posts: int | None = Field(default=None, ge=1)
     """The fewest posts for an alert; for a threshold, in an hour. Unset: 5, and 10 for a volume."""
     share: float | None = Field(default=None, gt=0, le=1)

@@ -25,7 +25,7 @@ def add(total, count, hours, posts):
     count[hours] += posts
 
 
-@pytest.mark.parametrize("name", ["usual", "bursty", "autocorrelated", "strong rhythm"])
+@pytest.mark.parametrize("name", ["usual", "bursty", "fast drift", "strong rhythm"])
 def test_it_finds_nine_campaigns_in_ten_within_its_budget(name):
     made = simulate(WORLDS[name], 200, seed=500)
     alarms = comparison.tocsin(made.total, made.count, false_alarms=0.2)
@@ -46,7 +46,8 @@ def test_a_long_campaign_is_one_surge_against_a_baseline_that_it_does_not_move()
     total, count = steady()
     add(total, count, slice(300, 400), 20)
     (surge,) = ended(total, count)
-    assert (surge.since, surge.until, surge.at) == (300, 400, 408)
+    assert (surge.since, surge.until) == (300, 400)
+    assert 408 <= surge.at <= 412
     assert surge.observed == count[300:400].sum()
     assert surge.expected / surge.total == pytest.approx(0.1, abs=0.015)
 

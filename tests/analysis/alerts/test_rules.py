@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from tests.analysis.alerts.scenes import campaign, everyday, finish, play, raised, watch
@@ -13,7 +15,9 @@ from tocsin.analysis.alerts.judging import closed_until
 from tocsin.analysis.alerts.rules import rules_of
 from tocsin.analysis.alerts.silence import Silence
 from tocsin.analysis.alerts.status import read_status, source_health
+from tocsin.analysis.alerts.watching import Watch
 from tocsin.config.alerts import AlertSettings
+from tocsin.errors import UnavailableError
 from tocsin.storage.sqlite import SqliteStore
 
 USUAL = everyday(0, 136)
@@ -54,6 +58,12 @@ def test_two_campaigns_with_nothing_in_common_are_two_episodes(store):
         "doubt",
         "smears",
     ]
+
+
+def test_a_campaign_whose_techniques_are_often_missed_is_still_one_episode(store):
+    marked = [("smears",), ("slogans",), ("smears", "slogans")]
+    planted = [one for names in marked for one in campaign(100, 108, 12 // len(names), names)]
+    assert len(raised(store, USUAL + planted, HEARD)) == 1
 
 
 def test_one_campaign_on_two_platforms_is_one_episode(store):
@@ -121,6 +131,7 @@ def test_an_outage_is_no_surge_and_nor_is_a_return_after_years(store):
 def test_a_new_model_starts_a_new_baseline_unless_history_is_scored_again(store):
     later = everyday(100, 130, doubt=0.6, model="test@2")
     assert raised(store, everyday(0, 100) + later, HEARD) == []
+    assert "needs 37 more hours" in read_status(store).notices[0]
     assert [one.lead.technique for one in raised(store, everyday(0, 100, model="test@2"), [])] == [
         "doubt"
     ]
@@ -162,6 +173,15 @@ def test_live_and_replay_give_the_same_episodes_across_a_restart(any_store, tmp_
     assert told == [opened.id]
     assert [alert.status for alert in list_alerts(any_store)] == ["acknowledged"]
     replayed.close()
+
+
+def test_the_rules_wait_for_a_model_that_is_down(store):
+    write(store, *USUAL, *campaign(100, 108), coverage=HEARD)
+    unreliable = Mock(side_effect=[UnavailableError("Triton is down."), {}])
+    duty = Watch(store, AlertSettings(), rules_of(AlertSettings()), unreliable, None)
+    assert not duty.perform(at(136))
+    finish(duty)
+    assert len(stored_episodes(store)) == 1
 
 
 def test_late_posts_are_judged_but_tell_nobody(store):

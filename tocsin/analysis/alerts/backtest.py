@@ -18,7 +18,8 @@ def episodes_in_counts(
     false_alarms: float,
 ) -> list[Episode]:
     """Judge the share in each column alone, from its own first hour; oldest episode first."""
-    firsts, lasts = {}, {}
+    firsts: dict[tuple[int, int], int] = {}
+    lasts = {}
     for surge in Detector(SHARE, false_alarms).feed(total, count):
         firsts.setdefault((surge.series, surge.since), surge.at)
         lasts[surge.series, surge.since] = surge

@@ -17,7 +17,7 @@ WINDOWS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48])
 SPREAD_MEMORY = 35 * 24
 RHYTHM_MEMORY = 56 * 24
 PRIOR_WINDOWS = 8
-OUTLIER = 3.5
+OUTLIER = 3.0
 TINY = 1e-12
 
 
@@ -45,7 +45,7 @@ class Rhythm:
     @property
     def trust(self) -> Values:
         """How much of the profile to apply, from 0 to 1."""
-        return np.clip((self.record[0] + 1) / (self.record[1] + 4), 0, 1)
+        return np.asarray(np.clip((self.record[0] + 1) / (self.record[1] + 4), 0, 1))
 
     def profile(self, first: int) -> Values:
         """Return the log profile for the block that starts at an hour."""

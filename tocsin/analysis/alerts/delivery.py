@@ -44,7 +44,8 @@ class Channel:
             )
         service = self._apprise[0]
         self.name = f"{service.service_name} (URL {number})"
-        self.key = hashlib.sha256(f"{number} {service.url(privacy=True)}".encode()).hexdigest()[:16]
+        masked = service.url(privacy=True)  # type: ignore[no-untyped-call]
+        self.key = hashlib.sha256(f"{number} {masked}".encode()).hexdigest()[:16]
         self.failures = 0
         self.due: datetime | None = None
         self._sending: tuple[str, threading.Thread, threading.Event] | None = None
@@ -61,7 +62,12 @@ class Channel:
     def start(self, id_: str, message: Message) -> None:
         """Try once, in the background."""
         arrived = threading.Event()
-        thread = threading.Thread(target=lambda: self.send(message) and arrived.set(), daemon=True)
+
+        def attempt() -> None:
+            if self.send(message):
+                arrived.set()
+
+        thread = threading.Thread(target=attempt, daemon=True)
         self._sending = id_, thread, arrived
         thread.start()
 

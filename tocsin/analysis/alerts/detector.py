@@ -42,16 +42,16 @@ class Tuning(NamedTuple):
     wait: int
     """The blocks that pass before one is learnt, so that a surge's start can still be kept out."""
     chances: float
-    """How many separate tests an hour's overlapping windows amount to, by simulation."""
+    """What scales the limits to the false alarms that are asked for. It was set by simulation."""
     quiet: int
     """The fewest usual hours that end a surge."""
 
 
 SHARE = Tuning(
-    ratio=1.4, posts=5, warm_up=3 * 24, spread=0.15, drift=4e-5, wait=2, chances=0.8, quiet=8
+    ratio=1.5, posts=5, warm_up=3 * 24, spread=0.15, drift=1e-4, wait=1, chances=0.22, quiet=8
 )
 VOLUME = Tuning(
-    ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4, drift=4e-5, wait=4, chances=0.25, quiet=30
+    ratio=3.0, posts=10, warm_up=7 * 24, spread=0.4, drift=4e-5, wait=4, chances=0.14, quiet=30
 )
 
 
@@ -83,10 +83,8 @@ class Detector:
 
     @property
     def hours_left(self) -> Values:
-        """For each series heard from in the past week, the hours until it can raise an alert."""
-        history, heard, _ = self._clocks
-        recent = (history > 0) & (self._hour - heard <= LONGEST_SURGE)
-        return np.asarray(np.maximum(self._tuning.warm_up - history, 0)[recent])
+        """For each series that has had posts of late, the hours until it can raise an alert."""
+        return self._hours_left(since=self._clocks[1].max(initial=0) - BLOCK)
 
     def feed(self, total: Values, count: Values) -> Iterator[Surge]:
         """Take the next hours, [hour, series], and yield each change to a surge, in time order.
@@ -99,6 +97,10 @@ class Detector:
             hours = slice(done, done + BLOCK - self._hour % BLOCK)
             yield from self._judge(total[hours], count[hours])
             done = hours.stop
+
+    def _hours_left(self, since: float) -> Values:
+        history, heard, _ = self._clocks
+        return np.asarray(np.maximum(self._tuning.warm_up - history, 0)[heard > max(since, 0)])
 
     def _grow(self, series: int) -> None:
         if series > self._clocks.shape[1]:
@@ -186,7 +188,7 @@ class Detector:
             self._baseline.learn_spread(block.error, block.sampling, block.usable * (touched == 0))
             self._baseline.learn_level(first, block.forecast, total * usual, count * usual)
         if self._shared:
-            series = max(1, np.count_nonzero(self.hours_left < BLOCK))
+            series = max(1, int((self._hours_left(self._hour - LONGEST_SURGE) < BLOCK).sum()))
             self._limits = limits_for(self._false_alarms / self._tuning.chances / series)
         for hours in (self._posts, self._weighted):
             hours[:, :-BLOCK] = hours[:, BLOCK:]

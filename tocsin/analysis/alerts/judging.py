@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from tocsin.analysis.alerts.episodes import Episode, Signal
-from tocsin.analysis.alerts.grouping import Grouper
+from tocsin.analysis.alerts.grouping import Change, Grouper
 from tocsin.analysis.alerts.rules import Rule
 from tocsin.analysis.alerts.series import HOUR, Series, Table
 from tocsin.analysis.alerts.status import Readiness
@@ -60,7 +61,7 @@ class Judge:
                 rule=rule.name,
                 series=len(left := detector.hours_left.tolist()),
                 ready=left.count(0),
-                hours_left=int(min(left, default=0)),
+                hours_left=int(min(left, default=rule.tuning.warm_up)),
             )
             for rule, _, detector in self._watches
         )
@@ -102,12 +103,8 @@ class Judge:
             for rule, table, detector in self._watches
             for surge in detector.feed(*table.read(since, until, marks))
         ]
-        for surge, rule, series in sorted(changes, key=_precedence):
-            signal = signal_of(surge, origin, series.name)
-            total = 0 if rule.settings.kind == "volume" else signal.total
-            signal = replace(signal, technique=series.technique, among=series.among, total=total)
-            key, at = (rule.name, origin, surge.series), origin + surge.at * HOUR
-            self._grouper.note(key, rule, signal, at, closed=surge.closed)
+        for hour, some in groupby(sorted(changes, key=_precedence), lambda change: change[0].at):
+            self._grouper.note(origin + hour * HOUR, [_change(origin, *one) for one in some])
 
 
 def signal_of(surge: Surge, origin: datetime, name: str) -> Signal:
@@ -120,6 +117,16 @@ def signal_of(surge: Surge, origin: datetime, name: str) -> Signal:
         expected=round(surge.expected, 2),
         total=round(surge.total),
     )
+
+
+def _change(origin: datetime, surge: Surge, rule: Rule, series: Series) -> Change:
+    signal = replace(
+        signal_of(surge, origin, series.name),
+        technique=series.technique,
+        among=series.among,
+        total=0 if rule.settings.kind == "volume" else round(surge.total),
+    )
+    return Change((rule.name, origin, surge.series), rule, signal, surge.closed)
 
 
 def _precedence(change: tuple[Surge, Rule, Series]) -> tuple[int, bool, bool, float, str]:

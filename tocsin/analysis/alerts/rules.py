@@ -13,6 +13,7 @@ from tocsin.storage.entries import Field
 from tocsin.storage.store import Query
 from tocsin.taxonomy import STANCES, TECHNIQUES, THEMES
 
+_TUNINGS = {"share": SHARE, "volume": VOLUME, "threshold": SHARE._replace(warm_up=0)}
 _FILTERS = Field.PLATFORM, Field.LANG, Field.TERM, Field.THEME, Field.STANCE, Field.HASHTAG
 
 
@@ -32,7 +33,7 @@ class Rule:
     @property
     def tuning(self) -> Tuning:
         """What counts as a surge."""
-        usual = VOLUME if self.settings.kind == "volume" else SHARE
+        usual = _TUNINGS[self.settings.kind]
         ratio, posts = self.settings.ratio, self.settings.posts
         return usual._replace(ratio=ratio or usual.ratio, posts=posts or usual.posts)
 

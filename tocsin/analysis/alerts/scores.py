@@ -5,17 +5,18 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tocsin.analysis.alerts.baseline import TINY, WINDOWS, Baseline
 from tocsin.analysis.trends import Values
 
 HOURS_A_MONTH = 30 * 24
 LEAST_SPREAD = 0.05
-CLUMPING = 0.6
+CLUMPING = 0.8
 """Between 0, where extra variance is a swing in the odds, and 1, where it is clumps of posts."""
-TAIL = 10
+TAIL = 7
 """The degrees of freedom that an hour's bursts are taken to have."""
-FULL_WINDOW = 12
+FULL_WINDOW = 36
 """Shorter windows only gain time, so they get less of the false alarms, in proportion."""
 
 
@@ -31,7 +32,7 @@ class Sums(NamedTuple):
     """Hours."""
 
     @property
-    def whole(self) -> Values:
+    def whole(self) -> NDArray[np.bool_]:
         """Whether enough of a window was covered for it to stand for its length."""
         return np.asarray(self.covered > 0.6 * WINDOWS[:, None])
 

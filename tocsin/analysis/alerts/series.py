@@ -70,7 +70,8 @@ class Table:
     ) -> Iterator[tuple[int, Values, Values]]:
         kind, edges = self._rule.settings.kind, among.bucket_starts(HOUR)
         zeros, name = np.zeros(len(edges)), Series(among, None).name
-        heard = {(): zeros + 1} if kind == "threshold" else _heard(among, marks, edges)
+        always: dict[Listeners, Values] = {(): zeros + 1}
+        heard = always if kind == "threshold" else _heard(among, marks, edges)
         if not heard:
             return
         by = [Field.LANG, Field.MODEL] if kind == "share" else []

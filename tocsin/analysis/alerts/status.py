@@ -24,12 +24,11 @@ class Readiness(Struct, frozen=True, kw_only=True):
     @property
     def notice(self) -> str | None:
         """What to tell the user, if the rule cannot raise an alert yet."""
-        if self.ready:
+        if not self.hours_left:
             return None
-        if not self.series:
-            return f"The rule '{self.rule}' has nothing to watch: no closed hour has its posts."
         hours = f"{self.hours_left} more hour{'s' * (self.hours_left != 1)}"
-        return f"The rule '{self.rule}' is learning what is usual: it needs {hours} of posts."
+        state = "is learning what is usual" if self.series else "has had nothing to watch yet"
+        return f"The rule '{self.rule}' {state}: it needs {hours} of posts."
 
 
 class Status(Struct, frozen=True, kw_only=True):

@@ -47,7 +47,7 @@ class Watch:
         outbox: Outbox | None,
     ) -> None:
         self._store, self._settings, self._outbox = store, settings, outbox
-        self._new_judge = lambda: Judge(store, rules, unreliable())
+        self._new_judge: Callable[[], Judge] = lambda: Judge(store, rules, unreliable())
         self._judge: Judge | None = None
         self._goal: tuple[datetime, list[Coverage]] | None = None
         self._past: _Past | None = None
@@ -120,6 +120,9 @@ class Watch:
         save_episodes(self._store, changed)
         status = Status(judged_until=max(until, before or until), rules=judge.readiness)
         save_status(self._store, status)
+        if self._past is None and any(mark.live for mark in marks):
+            for notice in status.notices:
+                log.info(notice)
 
 
 def _before(marks: Sequence[Coverage], time: datetime) -> list[Coverage]:
