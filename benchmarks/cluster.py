@@ -1,7 +1,7 @@
 """The cluster beside the embedded run, on the same cores: throughput, latency and CPU by stage.
 
-Every post has a text of its own, so no analysis is reused. Latency runs from a post's arrival at
-the source until a search, from another connection, returns it.
+Each real text has a number added, so that no analysis is reused. Latency runs from a post's arrival
+at the source until a search, from another connection, returns it.
 """
 
 import asyncio
@@ -12,8 +12,10 @@ import tempfile
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 
@@ -30,6 +32,7 @@ from tocsin.records import Post
 from tocsin.storage.store import Query
 
 POSTS = Path(__file__).parents[2] / "shared/data/bench/en.jsonl.gz"
+WARM_UP, FLOOD, PACED = 2000, 7000, 750
 RATE = 50
 POLL_SECONDS = 0.1
 
@@ -59,7 +62,7 @@ class Arrivals:
 def wait_for_all(store, source):
     """Return the seconds that the posts took, from the first arrival until all are searchable."""
     while store.count(Query(since=source.start)).values.sum() < len(source.texts):
-        time.sleep(POLL_SECONDS)
+        time.sleep(2 * POLL_SECONDS)
     return (datetime.now(UTC) - source.start).total_seconds()
 
 
@@ -98,7 +101,7 @@ def cpu_seconds(servers):
 def measure(name, run, texts, servers):
     """Print one runner's figures, and return its posts a second."""
     parts = Parts(load_settings())
-    warm_up, flood, paced = texts[:100] * 30, texts[100:3000], texts[3000:]
+    warm_up, flood, paced = texts[:WARM_UP], texts[WARM_UP:-PACED], texts[-PACED:]
     observed(run, parts, Arrivals(warm_up), wait_for_all)
     before = cpu_seconds(servers)
     rate = len(flood) / observed(run, parts, Arrivals(flood), wait_for_all)
@@ -111,12 +114,22 @@ def measure(name, run, texts, servers):
     return rate
 
 
+def print_sizes(folder, url, posts):
+    with httpx.Client(base_url=f"{url}/tocsin-posts", timeout=120, trust_env=False) as index:
+        for action in ("_forcemerge?max_num_segments=1", "_flush", "_refresh"):
+            index.post(action).raise_for_status()
+        stored = index.get("_stats").json()["_all"]["primaries"]["store"]["size_in_bytes"]
+    queued = sum(log.stat().st_size for log in folder.glob("data/test-*/*.log"))
+    print(f"  bytes a post: {queued / posts:.0f} in Kafka, {stored / posts:.0f} in the index")
+
+
 def main():
     with gzip.open(POSTS) as lines:
-        texts = [json.loads(line)["text"] for line in lines]
+        real = cycle([json.loads(line)["text"] for line in lines])
+    texts = [f"{next(real)} {number}" for number in range(WARM_UP + FLOOD + PACED)]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        os.environ["TOCSIN_DATA"] = str(folder / "data")
+        os.environ["TOCSIN_DATA"] = str(folder / "embedded")
         os.chdir(folder)
         embedded = measure("Embedded", take_in, texts, {})
 
@@ -132,6 +145,7 @@ def main():
         }
         servers["worker"] = stack.enter_context(Rig(folder, settings, None)).worker()
         cluster = measure("Cluster (this process is ingest)", send_in, texts, servers)
+        print_sizes(folder, servers["OpenSearch"].url, len(texts))
     print(f"The cluster has {cluster / embedded:.0%} of the embedded run's throughput.")
 
 

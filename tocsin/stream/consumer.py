@@ -13,13 +13,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tocsin.errors import UnavailableError, needs_extra
-from tocsin.stream.batching import BATCH_EVENTS, BATCH_SECONDS
+from tocsin.stream.batching import BATCH_EVENTS
 from tocsin.stream.kafka import Kafka, Offsets
 
 with needs_extra("cluster"):
     import faust
     from faust.exceptions import ConsumerNotStarted
     from faust.types import TP
+
+GATHER_SECONDS = 0.1
+"""Short, since ingest has gathered the records into bursts already."""
 
 LEAVE_SECONDS = 10
 
@@ -103,7 +106,7 @@ class Consumer:
 
     async def _take(self, stream: Any) -> None:
         try:
-            async for events in stream.noack_take(BATCH_EVENTS, within=BATCH_SECONDS):
+            async for events in stream.noack_take(BATCH_EVENTS, within=GATHER_SECONDS):
                 await self._taken.put([self._in_turn(event.message) for event in events])
         except Exception as error:  # noqa: BLE001 - `batches` raises it.
             self._failure = error

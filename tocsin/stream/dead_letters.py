@@ -6,9 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from tocsin.stream import metrics
-from tocsin.stream.kafka import Kafka, Offsets, Record
+from tocsin.stream.kafka import MAX_RECORD_BYTES, Kafka, Offsets, Record
 
 _SENT_AT_ONCE = 500
+_LONGEST_LABEL = 1000
 
 
 class DeadLetter(NamedTuple):
@@ -63,5 +64,10 @@ class DeadLetters:
 
 
 def _record(letter: DeadLetter) -> Record:
-    headers = (("where", letter.where.encode()), ("reason", letter.reason[:1000].encode()))
-    return Record(letter.key or letter.where.encode(), letter.value or b"", headers)
+    """Cut what is longer than Tocsin ever sends, so that keeping a letter cannot itself fail."""
+    headers = (
+        ("where", letter.where.encode()),
+        ("reason", letter.reason[:_LONGEST_LABEL].encode()),
+    )
+    key = (letter.key or letter.where.encode())[:_LONGEST_LABEL]
+    return Record(key, (letter.value or b"")[:MAX_RECORD_BYTES], headers)

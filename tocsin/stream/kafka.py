@@ -64,9 +64,8 @@ class Kafka:
         partitions = {self.topic: self.settings.partitions, self.dead_topic: 1}
         with self._admin() as admin:
             for name in partitions.keys() - self.topics():
-                replicas = self.settings.replicas or min(
-                    3, len(admin.describe_cluster()["brokers"])
-                )
+                brokers = len(admin.describe_cluster()["brokers"])
+                replicas = self.settings.replicas or min(3, brokers)
                 configs = {
                     "cleanup.policy": "delete",
                     "retention.ms": _milliseconds(kept),
@@ -89,7 +88,7 @@ class Kafka:
             acks="all",
             enable_idempotence=True,
             compression_type="gzip",
-            linger_ms=SEND_SECONDS * 100,  # The flush is what sends them.
+            linger_ms=1000,  # The flush is what sends them.
             batch_size=256_000,
             max_request_size=_MAX_REQUEST_BYTES,
             max_block_ms=CONNECT_SECONDS * 1000,

@@ -8,14 +8,13 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-import tocsin
 from tocsin.errors import ConfigError
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.inference.loading import SHIPPED
 from tocsin.inference.triton import protocol
 from tocsin.inference.triton.protocol import Card
 
-_PACKAGE = Path(tocsin.__file__).parent
+_PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("msgspec", "onnxruntime", "platformdirs", "regex", "tokenizers")
 _GPU_LIBRARIES = ("peft>=0.17", "torch>=2.8", "transformers>=5.0")
 _OWN_MODEL = "trained"
