@@ -4,10 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from tests.making import at, deletion, write
+from tests.making import at, deletion, post, write
 from tests.storage.test_contract import random_entry, random_query
 from tocsin.storage.entries import Field, Notes
 from tocsin.storage.sqlite import SqliteStore, columns
+from tocsin.storage.store import Query
 
 
 @pytest.mark.parametrize("most_bytes", [columns.MOST_BYTES, 2000])
@@ -38,3 +39,9 @@ def test_what_is_kept_in_memory_follows_another_writer(store, tmp_path, monkeypa
                 assert kept.values.tolist() == afresh.values.tolist()
                 counted += kept.values.sum()
     assert counted > 500
+
+
+def test_an_hour_whose_only_post_came_and_went_in_one_batch_counts_as_empty(store):
+    write(store, *(post(hour, hours=hour) for hour in range(3)), deletions=[deletion("1")])
+    counts = store.count(Query(since=at(0), until=at(3)), step=timedelta(hours=1))
+    assert counts.values.tolist() == [[1, 0, 1]]

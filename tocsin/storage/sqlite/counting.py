@@ -78,10 +78,11 @@ def _rolled_up(
             whole.append(hour)
         else:
             cut.append((hour, revision))
-    statement = "SELECT counts FROM json_each(?) CROSS JOIN rollups ON hour = value"
-    blobs = [counts for (counts,) in db.execute(statement, (json_list(whole),))]
+    statement = "SELECT hour, counts FROM json_each(?) CROSS JOIN rollups ON hour = value"
+    rolled: dict[int, bytes] = dict(db.execute(statement, (json_list(whole),)))
+    blobs = rolled.values()
     profiles, posts = np.frombuffer(b"".join(blobs), "<i4").reshape(-1, 2).T
-    times = np.repeat(np.array(whole, np.int64) * HOUR, [len(blob) // 8 for blob in blobs])
+    times = np.repeat(np.array(list(rolled), np.int64) * HOUR, [len(blob) // 8 for blob in blobs])
     _, cut_times, cut_profiles, _ = columns.posts(db, Query(), cut)
     return (
         np.concatenate([times, cut_times]),

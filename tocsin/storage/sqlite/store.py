@@ -15,7 +15,6 @@ from tocsin.storage.sqlite import counting, writing
 from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
 from tocsin.storage.sqlite.encoding import (
-    SECOND,
     SERIAL_BITS,
     decode_entry,
     encode,
@@ -125,15 +124,9 @@ class SqliteStore:
             )
 
     def extent(self) -> tuple[datetime, datetime] | None:
-        second = f"(SELECT {{}}(id) FROM facts) >> {SERIAL_BITS} << {SERIAL_BITS}"
-        statement = (
-            f"SELECT (SELECT min({CREATED}) FROM facts "
-            f"WHERE id < ({second.format('min')}) + {first_id(SECOND)}), "
-            f"(SELECT max({CREATED}) FROM facts WHERE id >= {second.format('max')})"
-        )
         with self._database.reading() as db:
-            first, last = db.execute(statement).fetchone()
-        return None if first is None else (time_at(first), time_at(last))
+            first, last = _extreme_time(db, "min"), _extreme_time(db, "max")
+        return (first, last) if first and last else None
 
     def coverage(self, since: datetime | None, until: datetime | None) -> list[Coverage]:
         statement = "SELECT * FROM coverage WHERE stop >= ? AND start <= ? ORDER BY start, listener"
@@ -205,6 +198,17 @@ def _ids(
         (*picked.parameters, limit, offset),
     )
     return array("q", (id_ for (id_,) in rows))
+
+
+def _extreme_time(db: sqlite3.Connection, which: str) -> datetime | None:
+    """Return the `min` or `max` time of creation. Ids order posts only to the second."""
+    (id_,) = db.execute(f"SELECT {which}(id) FROM facts").fetchone()
+    if id_ is None:
+        return None
+    second = id_ >> SERIAL_BITS
+    statement = f"SELECT {which}({CREATED}) FROM facts WHERE id >= ? AND id < ?"
+    ends = (second << SERIAL_BITS, (second + 1) << SERIAL_BITS)
+    return time_at(db.execute(statement, ends).fetchone()[0])
 
 
 def _entries(db: sqlite3.Connection, ids: Sequence[int]) -> list[Entry]:
