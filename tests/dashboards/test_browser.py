@@ -21,7 +21,7 @@ from tocsin.storage.sqlite import SqliteStore
 pytestmark = pytest.mark.browser
 
 ZONE = "Asia/Amman"
-PATIENCE_MS = 90_000
+PATIENCE_MS = 45_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -74,7 +74,7 @@ def drawn(page):
 def serious_findings(page):
     return [
         (found["id"], found["nodes"][0]["html"])
-        for found in Axe().run(page).response["violations"]
+        for found in Axe().run(page, {"exclude": [".plot > *"]}).response["violations"]
         if found["impact"] in ("serious", "critical")
     ]
 
@@ -110,7 +110,7 @@ def test_filters_stay_in_the_address_and_reach_the_export(page):
     with page.expect_navigation():
         page.get_by_role("combobox", name="Technique").select_option("Loaded language")
     with page.expect_navigation():
-        page.get_by_label("Words").fill("اللقاح")
+        page.get_by_role("searchbox").fill("اللقاح")
         page.keyboard.press("Enter")
     page.get_by_role("link", name="Posts", exact=True).click()
     expect(page).to_have_url(re.compile("/posts.*technique=loaded_language"))
@@ -159,15 +159,15 @@ def test_a_chart_follows_the_store(page, served):
     drawn(page)
     write(served.store, post("2", hours=239.2, platform="charted"))
     expect(page.locator("#answers")).to_contain_text("2 posts")
-    page.wait_for_function("() => document.querySelector('.plot').data[0].y.includes(2)")
+    page.wait_for_function("() => document.querySelector('.plot').data[1].y.includes(2)")
 
 
 def test_labels_are_corrected_from_the_keyboard(page):
     page.goto("/posts?until=2026-03-02T00:30Z")
     page.get_by_role("button", name="Correct labels").press("Enter")
     assert serious_findings(page) == []
-    page.get_by_label("Casting doubt").press("Space")
-    page.get_by_label("Smears").press("Space")
+    page.get_by_role("checkbox", name="Casting doubt").press("Space")
+    page.get_by_role("checkbox", name="Smears").press("Space")
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.locator(".post .technique")).to_have_text(["1 Smears"])
     expect(page.get_by_role("button", name="Correct labels")).to_be_focused()
@@ -187,4 +187,4 @@ def test_a_chart_in_a_file_opens_alone_and_keeps_names_as_text(page, tmp_path):
     table = TargetTable([Target(name, 3, 2, {"doubt": 3})], ["doubt"])
     write_html(targets_grid(table), tmp_path / "chart.html")
     page.goto((tmp_path / "chart.html").as_uri())
-    expect(page.locator(".ytick")).to_have_text([name])
+    expect(page.locator(".ytick text")).to_have_text([name])

@@ -3,7 +3,8 @@
 from datetime import UTC, tzinfo
 
 from tocsin.analysis.alerts.episodes import Episode
-from tocsin.analysis.alerts.explanation import HOUR, Course
+from tocsin.analysis.alerts.explanation import Course
+from tocsin.analysis.alerts.series import HOUR
 from tocsin.dashboards.figures.chart import BLUE, RED, Chart, Series, gaps_in
 
 

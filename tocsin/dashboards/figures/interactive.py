@@ -33,23 +33,25 @@ def figure_of(chart: Chart) -> Json:
         "ticks": "outside",
     }
     x_axis |= {"linecolor": GREY, "tickcolor": GREY, "tickangle": 0, "spikethickness": -2}
+    traces = [trace for series in chart.series for trace in _traces(chart, series, x)]
     shapes = []
     if step and x:
+        traces.insert(0, _buckets(chart, step, x))
         x_axis |= {"type": "date", "range": [x[0] - step / 2, x[-1] + step / 2]}  # type: ignore[operator]
         x_axis |= {
             "tickformatstops": _DATE_TICKS,
-            "unifiedhovertitle": {"text": "%{customdata[2]}"},
+            "unifiedhovertitle": {"text": " "},
         }
         shapes = [
             _shade(chart, gap, GREY, "Not listening", not n) for n, gap in enumerate(chart.gaps)
         ]
     if chart.x_ticks:
-        x_axis["tickvals"] = chart.x_ticks
+        x_axis |= {"tickvals": chart.x_ticks, "hoverformat": ".1f"}
     if chart.marked:
         shapes.append(_shade(chart, chart.marked, ORANGE, "Alert", legend=True))
     y_axis = _AXIS | {"title": {"text": chart.y_title} | _TITLE, "rangemode": "tozero", "nticks": 6}
     return {
-        "data": [trace for series in chart.series for trace in _traces(chart, series, x)],
+        "data": traces,
         "layout": {
             "xaxis": x_axis,
             "yaxis": y_axis | {"tickformat": ".1~%" if chart.percent else ",~r"},
@@ -88,8 +90,6 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
         "marker": {"color": series.colour},
         "yhoverformat": ".1%" if chart.percent else ",.1~f",
     }
-    if chart.step:
-        trace["customdata"] = _buckets(chart, chart.step)
     if series.mark == "bars":
         return [trace | {"type": "bar", "marker": {"color": series.colour, "line": {"width": 0}}}]
     dash = "dash" if series.mark == "dashes" else "solid"
@@ -108,10 +108,17 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
     return [*band, trace]
 
 
-def _buckets(chart: Chart, step: timedelta) -> list[tuple[Any, Any, str]]:
-    """Return each bucket's start, end and name."""
+def _buckets(chart: Chart, step: timedelta, x: list[Any]) -> Json:
+    """Return an unseen trace, which names the bucket under the pointer and holds its ends."""
     starts: Any = chart.x
-    return [(start, start + step, period(start, start + step, chart.zone)) for start in starts]
+    return {
+        "x": x,
+        "y": [0] * len(x),
+        "customdata": [(one, one + step, period(one, one + step, chart.zone)) for one in starts],
+        "hovertemplate": "<b>%{customdata[2]}</b><extra></extra>",
+        "mode": "none",
+        "showlegend": False,
+    }
 
 
 def _shade(chart: Chart, time: Period, colour: str, name: str, legend: bool) -> Json:

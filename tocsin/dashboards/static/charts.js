@@ -15,15 +15,16 @@ function openPosts(plot, { points, event }) {
   const height = event.clientY - plot.querySelector(".nsewdrag").getBoundingClientRect().top;
   const value = points[0].yaxis.p2d(height);
   // A click reports every series at that time: take the layer of the bar or the line nearest it.
-  const bars = points.filter((point) => point.data.type === "bar" && point.y);
+  const series = points.filter((point) => point.data.meta);
+  const bars = series.filter((point) => point.data.type === "bar" && point.y);
   let top = 0;
   const point =
     bars.sort((a, b) => a.curveNumber - b.curveNumber).find((bar) => (top += bar.y) >= value) ??
     bars.at(-1) ??
-    points.sort((a, b) => Math.abs(a.y - value) - Math.abs(b.y - value))[0];
-  const [since, until] = point.customdata ?? [];
+    series.sort((a, b) => Math.abs(a.y - value) - Math.abs(b.y - value))[0];
+  const [since, until] = points.find((point) => point.customdata)?.customdata ?? [];
   const address = new URL(plot.dataset.posts, location);
-  for (const [name, given] of Object.entries({ ...point.data.meta, since, until })) {
+  for (const [name, given] of Object.entries({ ...point?.data.meta, since, until })) {
     if (given) address.searchParams.set(name, given);
   }
   location.assign(address);
