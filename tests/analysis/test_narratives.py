@@ -9,6 +9,7 @@ from tests.analysis.claims import groups, membership, saying, track
 from tests.making import analysis, at, coverage, deletion, post, write
 from tocsin.analysis.following import behind
 from tocsin.analysis.narratives import Status, grouping, narrative, narratives, tracking
+from tocsin.analysis.narratives.members import members_of
 from tocsin.analysis.narratives.reading import NO_TEXT
 from tocsin.analysis.narratives.stories import ACTIVE, RETIRED
 from tocsin.analysis.narratives.wording import LABEL_LENGTH, label_of
@@ -160,6 +161,7 @@ def test_a_few_words_make_no_narrative(store):
 def test_the_index_is_bounded_and_a_repost_reopens_a_retired_narrative(store, monkeypatch):
     monkeypatch.setattr(grouping, "MOST_NARRATIVES", 2)
     monkeypatch.setattr(grouping, "MOST_WAITING", 5)
+    monkeypatch.setattr(grouping, "REBUILD_AFTER", 1)
     monkeypatch.setattr(tracking, "PAGE", 3)
     monkeypatch.setattr(tracking, "REWIND", 3)
     stories = [one for n in range(4) for one in several(f"claim{n}", 3, n)]
@@ -175,6 +177,23 @@ def test_the_index_is_bounded_and_a_repost_reopens_a_retired_narrative(store, mo
     largest = narratives(store, Query())[0]
     assert (largest.id, largest.posts) == (membership(store)["claim00-0"], 4)
     assert largest.last_seen == at(9)
+
+
+def test_old_narratives_are_still_found_after_the_index_has_turned_over_many_times(monkeypatch):
+    for bound in ("MOST_WAITING", "REBUILD_AFTER"):
+        monkeypatch.setattr(grouping, bound, 500)
+    index = grouping.Grouping(0.78)
+
+    def placed(posts):
+        for member in members_of(Entry(*one) for one in posts):
+            index.add(member)
+        return index.take_outcome().members
+
+    old = placed(one for n in range(200) for one in several(f"claim{n}", 3))
+    for page in range(30):
+        placed(saying(f"{page}-{n}", f"{page}-{n}") for n in range(500))
+    later = placed(saying(f"claim{n}", f"later{n}") for n in range(200))
+    assert len(later.keys() & old.keys()) >= 196
 
 
 def test_a_forgotten_post_leaves_no_words_behind(store):

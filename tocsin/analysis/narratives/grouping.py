@@ -6,7 +6,7 @@ reaches `FOUNDERS` posts becomes a narrative. Narratives never merge or split, s
 
 import hashlib
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -24,8 +24,12 @@ from tocsin.analysis.narratives.stories import FOUNDERS, Story
 from tocsin.records import EMBEDDING_SIZE
 
 MOST_NARRATIVES = 10_000
-MOST_WAITING = 15_000
-"""What the index holds. Beyond these, the group that was joined longest ago makes way."""
+MOST_WAITING = 10_000
+REBUILD_AFTER = 10_000
+"""After so many additions the index is built afresh, from the groups that were joined most lately.
+
+Removing the rest one by one would wear its graph out, until old narratives could not be found.
+"""
 
 EXEMPLARS = 16
 """A centre moves until it has so many wordings behind it. Then it stays, and cannot drift away."""
@@ -64,15 +68,14 @@ class Grouping:
 
     def __init__(self, similarity: float) -> None:
         self._similarity = similarity
-        self._index = Index(
-            ndim=EMBEDDING_SIZE, metric="cos", dtype="i8", expansion_add=32, expansion_search=32
-        )
+        self._index = _index_of({})
+        self._added = 0
         self._rarity = Rarity()
         self._slots = count()
         self._groups: dict[int, _Group] = {}
         self._narratives: OrderedDict[str, _Group] = OrderedDict()
         self._waiting: OrderedDict[int, _Group] = OrderedDict()
-        self._named: LRUCache[Name, int] = LRUCache(6 * MOST_WAITING)
+        self._named: LRUCache[Name, int] = LRUCache(100_000)
         self._outcome = Outcome()
 
     def has(self, narrative: str) -> bool:
@@ -110,12 +113,14 @@ class Grouping:
     def take_outcome(self) -> Outcome:
         """Trim the index to its bounds, and return what there is to save."""
         outcome, self._outcome = self._outcome, Outcome()
-        while len(self._waiting) > MOST_WAITING:
-            self._drop(next(iter(self._waiting.values())))
-        while len(self._narratives) > MOST_NARRATIVES:
-            id_, group = self._narratives.popitem(last=False)
-            outcome.retired[id_] = group.story
-            self._drop(group)
+        if self._added >= REBUILD_AFTER:
+            while len(self._waiting) > MOST_WAITING:
+                del self._groups[self._waiting.popitem(last=False)[0]]
+            while len(self._narratives) > MOST_NARRATIVES:
+                id_, group = self._narratives.popitem(last=False)
+                outcome.retired[id_] = group.story
+                del self._groups[group.slot]
+            self._index, self._added = _index_of(self._groups), 0
         return outcome
 
     def _nearest(self, member: Member) -> _Group:
@@ -159,10 +164,11 @@ class Grouping:
             story.cohesion = round(float(np.linalg.norm(total)) / len(story.exemplars), 4)
             group.vocabulary.add(member.lang, weights)
             self._index.remove(group.slot)
-            self._index.add(group.slot, np.frombuffer(story.centre, np.int8), threads=1)
+            self._put(group)
 
     def _absorb(self, group: _Group, other: _Group) -> _Group:
-        self._drop(other)
+        self._index.remove(other.slot)
+        del self._groups[other.slot], self._waiting[other.slot]
         for member in other.waiting.values():
             if member.key in other.story.exemplars:
                 self._move_towards(group, member, self._rarity.weigh(member))
@@ -196,11 +202,20 @@ class Grouping:
 
     def _indexed(self, story: Story) -> _Group:
         group = _Group(next(self._slots), story)
-        self._groups[group.slot] = group
-        self._index.add(group.slot, np.frombuffer(story.centre, np.int8), threads=1)
+        self._put(group)
         return group
 
-    def _drop(self, group: _Group) -> None:
-        self._index.remove(group.slot)
-        self._waiting.pop(group.slot, None)
-        del self._groups[group.slot]
+    def _put(self, group: _Group) -> None:
+        self._groups[group.slot] = group
+        self._index.add(group.slot, np.frombuffer(group.story.centre, np.int8), threads=1)
+        self._added += 1
+
+
+def _index_of(groups: Mapping[int, _Group]) -> Index:
+    index = Index(
+        ndim=EMBEDDING_SIZE, metric="cos", dtype="i8", expansion_add=32, expansion_search=32
+    )
+    if groups:
+        centres = np.frombuffer(b"".join(group.story.centre for group in groups.values()), np.int8)
+        index.add(np.array(list(groups)), centres.reshape(len(groups), -1), threads=1)
+    return index
