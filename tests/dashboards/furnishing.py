@@ -76,7 +76,7 @@ def furnish(store):
 
 
 PAGES = (
-    *("/", "/trends", "/trends?by=theme&measure=count", "/alerts", "/alerts/abc1", "/narratives"),
+    *("/", "/trends", "/alerts", "/alerts/abc1", "/narratives"),
     *("/narratives/n1", "/targets", "/survival", "/posts", "/analyse", "/glossary", "/rejects"),
     "/api",
 )

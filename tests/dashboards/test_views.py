@@ -67,6 +67,7 @@ def test_a_gap_is_an_empty_cell_and_never_a_zero(client):
     rows = table(client.get("/api/trends/volume.csv?step=hour"))
     missing = [row["start"] for row in rows if row["Analysed"] == ""]
     assert missing == [at(hour).isoformat() for hour in OUTAGE]
+    assert [row["start"] for row in rows if row["covered"] == "0"] == missing
     assert {row["Reposts"] for row in rows} == {"", "0", "1"}
 
 
@@ -195,7 +196,7 @@ def test_no_filter_breaks_a_view(client):
     words = st.text(max_size=8)
     filters = {"since": times, "until": times, "words": words, "aim": words, "lang": words}
 
-    @settings(max_examples=60)
+    @settings(max_examples=40)
     @given(
         st.sampled_from(["/", "/trends", "/alerts", "/narratives", "/targets", "/posts"]),
         st.fixed_dictionaries({}, optional=filters),

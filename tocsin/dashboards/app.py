@@ -119,7 +119,8 @@ def _explain(request: Request, error: Exception) -> Response:
     match error:
         case RequestValidationError():
             first = error.errors()[0]
-            status, detail = 422, f"Check {first['loc'][-1]}: {first['msg']}."
+            *_, name = (part for part in first["loc"] if isinstance(part, str))
+            status, detail = 422, f"Check {name}: {first['msg']}."
         case HTTPException():
             status, detail = error.status_code, error.detail
         case ConfigError():

@@ -44,6 +44,14 @@ def sparkline(values: Sequence[float | None], points: int = 42) -> str:
     return "".join(path)
 
 
+def _present(selection: Selection, field: str) -> list[str]:
+    """Return the values of a field that the period's posts have, commonest first."""
+    period = Query().between(selection.since, selection.until)
+    return [
+        name for (name,) in selection.desk.store.count(period, by=[Field(field)], top=30).groups
+    ]
+
+
 def _plotly_json(chart: Chart) -> str:
     return msgspec.json.encode(figure_of(chart)).decode()
 
@@ -76,6 +84,7 @@ templates.globals |= {
     "PLOTLY_PATH": PLOTLY_PATH,
     "address": address,
     "pieces_of": pieces_of,
+    "present": _present,
 }
 
 
@@ -88,7 +97,6 @@ def page(
         request=request,
         selection=selection,
         link=selection.link if selection else lambda path, **given: address(path, given),
-        present=partial(_present, selection),
         clock=partial(wording.clock, zone=zone),
         period=partial(wording.period, zone=zone),
         now=datetime.now(UTC),
@@ -96,11 +104,3 @@ def page(
         **values,
     )
     return HTMLResponse(html, status)
-
-
-def _present(selection: Selection, field: str) -> list[str]:
-    """Return the values of a field that the period's posts have, commonest first."""
-    period = Query().between(selection.since, selection.until)
-    return [
-        name for (name,) in selection.desk.store.count(period, by=[Field(field)], top=30).groups
-    ]

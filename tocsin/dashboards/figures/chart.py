@@ -17,6 +17,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS = (
 )  # fmt: skip
 GREY = "#8a94a0"
 
+MOSTLY_COVERED = 0.9
+
 Filters = Mapping[str, str]
 """Parameters of the page's address, which pick the posts behind a part of a figure."""
 
@@ -51,6 +53,8 @@ class Chart:
     x_ticks: Sequence[float] = ()
     gaps: Sequence[Period] = ()
     """Shaded: nothing was listening."""
+    covered: Values | None = None
+    """The share of each bucket in which we were listening."""
     marked: Period | None = None
     """Tinted: the time that the figure is about."""
 
@@ -58,6 +62,11 @@ class Chart:
     def x_label(self) -> str:
         """What the horizontal axis measures."""
         return self.x_title or f"Time ({self.zone})"
+
+    def opacities(self) -> list[float]:
+        """Return how solid each bar is: pale where it falls short because its time does."""
+        covered = np.ones(len(self.x)) if self.covered is None else self.covered
+        return [0.45 if share < MOSTLY_COVERED else 1 for share in covered]
 
     def on_clock(self, time: datetime) -> datetime:
         """Return a time as the zone's clocks show it, which is how plotting libraries want it."""
@@ -75,6 +84,8 @@ class Chart:
             columns[series.name] = listed(series.values)
             for end, values in zip(("lower", "upper"), series.band or (), strict=False):
                 columns[f"{series.name} ({end})"] = listed(values)
+        if self.covered is not None:
+            columns["covered"] = listed(self.covered)
         for index, x in enumerate(self.x):
             place = x.astimezone(self.zone).isoformat() if isinstance(x, datetime) else x
             yield {self.x_title or "start": place} | {

@@ -46,7 +46,7 @@ def figure_of(chart: Chart) -> Json:
             _shade(chart, gap, GREY, "Not listening", not n) for n, gap in enumerate(chart.gaps)
         ]
     if chart.x_ticks:
-        x_axis |= {"tickvals": chart.x_ticks, "hoverformat": ".1f"}
+        x_axis |= {"tickvals": chart.x_ticks, "hoverformat": ".1~f"}
     if chart.marked:
         shapes.append(_shade(chart, chart.marked, ORANGE, "Alert", legend=True))
     y_axis = _AXIS | {"title": {"text": chart.y_title} | _TITLE, "rangemode": "tozero", "nticks": 6}
@@ -59,6 +59,7 @@ def figure_of(chart: Chart) -> Json:
             "barmode": "stack",
             "bargap": 0.12,
             "hovermode": "x unified",
+            "hoverlabel": {"namelength": -1},
             "showlegend": True,
             "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02, "traceorder": "normal"},
             "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
@@ -91,7 +92,8 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
         "yhoverformat": ".1%" if chart.percent else ",.1~f",
     }
     if series.mark == "bars":
-        return [trace | {"type": "bar", "marker": {"color": series.colour, "line": {"width": 0}}}]
+        trace["marker"] |= {"line": {"width": 0}, "opacity": chart.opacities()}
+        return [trace | {"type": "bar"}]
     dash = "dash" if series.mark == "dashes" else "solid"
     trace["line"] = {"color": series.colour, "width": 2, "shape": shape, "dash": dash}
     # A line cannot show a value that has a gap on each side, so that one gets a dot.
@@ -99,7 +101,12 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
     alone = known[1:-1] & ~known[:-2] & ~known[2:]
     trace["mode"] = "lines+markers" if alone.any() else "lines"
     trace["marker"] |= {"size": (alone * 5).tolist(), "line": {"width": 0}, "opacity": 1}
-    edge = {"x": x, "mode": "lines", "line": {"width": 0, "shape": shape}, "legendgroup": name}
+    edge: Json = {
+        "x": x,
+        "mode": "lines",
+        "line": {"width": 0, "shape": shape},
+        "legendgroup": name,
+    }
     edge |= {"showlegend": False, "hoverinfo": "skip", "fillcolor": f"{series.colour}24"}
     band = [
         edge | {"y": listed(values), "fill": fill}
@@ -111,10 +118,15 @@ def _traces(chart: Chart, series: Series, x: list[Any]) -> list[Json]:
 def _buckets(chart: Chart, step: timedelta, x: list[Any]) -> Json:
     """Return an unseen trace, which names the bucket under the pointer and holds its ends."""
     starts: Any = chart.x
+    covered = np.ones(len(x)) if chart.covered is None else chart.covered
+    notes = [f" ({share:.0%} covered)" if share < 0.995 else "" for share in covered]
     return {
         "x": x,
         "y": [0] * len(x),
-        "customdata": [(one, one + step, period(one, one + step, chart.zone)) for one in starts],
+        "customdata": [
+            (start, start + step, period(start, start + step, chart.zone) + note)
+            for start, note in zip(starts, notes, strict=True)
+        ],
         "hovertemplate": "<b>%{customdata[2]}</b><extra></extra>",
         "mode": "none",
         "showlegend": False,

@@ -43,6 +43,7 @@ def _draw_series(axes: Axes, chart: Chart) -> None:
         look: Any = {"color": series.colour, "label": series.name}
         if series.mark == "bars":
             width: Any = chart.step and chart.step * 0.88
+            look["color"] = [(series.colour, opacity) for opacity in chart.opacities()]
             axes.bar(x, series.values, width, below, **look)
             below = below + series.values
             continue
@@ -63,12 +64,12 @@ def _draw_axes(axes: Any, chart: Chart) -> None:
             *map(chart.on_clock, period), color=colour, alpha=0.22, lw=0, zorder=0, label=name
         )
     if chart.step:
-        locator = dates.AutoDateLocator(minticks=4, maxticks=9)
+        locator = dates.AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
         formats = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
         firsts = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(
-            dates.ConciseDateFormatter(
+            dates.ConciseDateFormatter(  # type: ignore[no-untyped-call]
                 locator, formats=formats, zero_formats=firsts, show_offset=False
             )
         )

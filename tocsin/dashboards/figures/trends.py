@@ -24,6 +24,7 @@ def volume_chart(trends: Trends, zone: tzinfo = UTC) -> Chart:
         step=trends.step,
         zone=zone,
         gaps=noticeable(trends.gaps),
+        covered=trends.covered,
         y_title=f"Posts per {step_name(trends.step)}",
         series=[
             Series(name, values, colour, "bars", None, to) for name, values, colour, to in layers
@@ -46,6 +47,7 @@ def trend_chart(
         step=trends.step,
         zone=zone,
         gaps=noticeable(trends.gaps),
+        covered=trends.covered,
         percent=share,
         y_title=f"{'Share of posts' if share else 'Posts'} per {step_name(trends.step)}",
         series=[

@@ -4,7 +4,7 @@ import { draw, drawAll } from "./charts.js";
 
 const PULSE_MS = 500;
 const ANYWAY_MS = 10_000; // Alerts, narratives and source health move without a new post.
-const REST = 3; // Times as long as a fetch took, so that an open page never hogs the server.
+const REST = 6; // Times as long as a fetch took, so that an open page never hogs the server.
 
 const main = document.querySelector("main");
 const button = document.getElementById("updates");

@@ -53,7 +53,8 @@ class Columns:
 
         They are those of whole hours that meet the parts of a query that profiles do not settle.
         """
-        having = {name: values for name, values in query.having.items() if name in POST_FIELDS}
+        fields = sorted(POST_FIELDS.intersection(query.having))
+        having = {field: tuple(sorted(query.having[field])) for field in fields}
         narrow = Query(having=having, words=query.words, author=query.author)
 
         def read(since: int, until: int) -> Integers:
