@@ -45,12 +45,13 @@ def count(
     groups, codes = np.zeros_like(rows), np.zeros((1, 0), np.int64)
     for field in by:
         if field in POST_FIELDS:
-            keys, facets = rows, _by_row(ids, columns.post_facets(db, field, hours))
+            keys, (owners, owned) = rows, _by_row(ids, *columns.post_facets(db, field, hours))
         else:
-            keys, facets = profiles[rows], columns.profile_facets(db, field)
-        copies, values = _join(keys, facets)
+            keys, (owners, owned) = profiles[rows], columns.profile_facets(db, field)
+        sizes = np.bincount(owners, minlength=keys.max(initial=0) + 1)
+        copies, taken = _runs(sizes.cumsum()[keys], sizes[keys])
         rows, known = rows[copies], len(columns.names) + 1
-        pairs, groups = _numbered(groups[copies] * known + values)
+        pairs, groups = _numbered(groups[copies] * known + owned[taken])
         codes = np.column_stack([codes[pairs // known], pairs % known])
 
     places = (times[rows] - since) // width if step else np.zeros_like(rows)
@@ -82,8 +83,13 @@ def _rolled_up(
     rolled: dict[int, bytes] = dict(db.execute(statement, (json_list(whole),)))
     blobs = rolled.values()
     profiles, posts = np.frombuffer(b"".join(blobs), "<i4").reshape(-1, 2).T
-    times = np.repeat(np.array(list(rolled), np.int64) * HOUR, [len(blob) // 8 for blob in blobs])
     _, cut_times, cut_profiles, _ = columns.posts(db, Query(), cut)
+    if width >= until - since:  # In a single bucket, each profile needs only one row.
+        posts = np.bincount(profiles, posts).astype(np.int64)
+        profiles = np.flatnonzero(posts)
+        times, posts = np.full_like(profiles, since), posts[profiles]
+    else:
+        times = np.repeat(np.array(list(rolled), np.int64) * HOUR, [len(one) // 8 for one in blobs])
     return (
         np.concatenate([times, cut_times]),
         np.concatenate([profiles, cut_profiles]),
@@ -91,22 +97,21 @@ def _rolled_up(
     )
 
 
-def _by_row(ids: Integers, facets: Integers) -> Integers:
-    """Turn (post id, code) into (place among `ids`, code), for the posts that are among them."""
-    places = np.searchsorted(ids, facets[0])
-    among = np.append(ids, 0)[places] == facets[0]
-    among &= places < len(ids)
-    return np.stack([places[among], facets[1][among]])
+def _by_row(ids: Integers, owners: Integers, owned: Integers) -> tuple[Integers, Integers]:
+    """Name each owner by its place among `ids`, less any not there. Look up the shorter list."""
+    if len(ids) <= len(owners):
+        ends = np.searchsorted(owners, ids, "right")
+        places, taken = _runs(ends, ends - np.searchsorted(owners, ids))
+        return places, owned[taken]
+    places = np.searchsorted(ids, owners)
+    among = ids.take(places, mode="clip") == owners
+    return places[among], owned[among]
 
 
-def _join(keys: Integers, facets: Integers) -> tuple[Integers, Integers]:
-    """Return each key's place once for each code that it owns, and those codes."""
-    owners, codes = facets
-    owned = np.bincount(owners, minlength=keys.max(initial=0) + 1)
-    sizes = owned[keys]
-    copies = np.repeat(np.arange(len(keys)), sizes)
-    shifts = owned.cumsum()[keys] - sizes.cumsum()
-    return copies, codes[np.arange(len(copies)) + shifts[copies]]
+def _runs(ends: Integers, sizes: Integers) -> tuple[Integers, Integers]:
+    """Spell out runs of consecutive numbers: return which run each is in, and the numbers."""
+    runs = np.repeat(np.arange(len(sizes)), sizes)
+    return runs, np.arange(len(runs)) + (ends - sizes.cumsum())[runs]
 
 
 def _numbered(values: Integers) -> tuple[Integers, Integers]:
