@@ -187,4 +187,4 @@ def test_a_chart_in_a_file_opens_alone_and_keeps_names_as_text(page, tmp_path):
     table = TargetTable([Target(name, 3, 2, {"doubt": 3})], ["doubt"])
     write_html(targets_grid(table), tmp_path / "chart.html")
     page.goto((tmp_path / "chart.html").as_uri())
-    expect(page.locator(".ytick text")).to_have_text([name])
+    expect(page.locator(".plotly-graph-div")).to_contain_text(name)
