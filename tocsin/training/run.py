@@ -11,6 +11,7 @@ import msgspec
 import safetensors.torch
 import torch
 import transformers
+from msgspec.structs import replace
 from tokenizers import Tokenizer
 
 from tocsin.errors import ModelError
@@ -51,7 +52,8 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
             f"The {len(held_out)} held-out posts are too few, or have too few techniques, "
             "to fit thresholds on: label more posts, or hold out a larger share."
         )
-    work = folder / f"run-{_digest(msgspec.json.encode([recipe, splits]))}"
+    learnt_from = [replace(recipe, max_clean_flagged=0), splits]  # That one moves a threshold only.
+    work = folder / f"run-{_digest(msgspec.json.encode(learnt_from))}"
     work.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(recipe.seed)
