@@ -7,7 +7,9 @@ from pathlib import Path
 from xopen import xopen
 
 from tocsin.inference.analyser import LocalAnalyser
+from tocsin.records import Extent
 from tocsin.training.corpora import read_examples
+from tocsin.training.measures import span_f1
 
 DATA = Path(__file__).parents[2] / "shared/data"
 CHECKS = Path(__file__).with_name("checks")
@@ -43,12 +45,31 @@ def even_handedness(analyser):
             print(f"held-out '{stance}' posts {kind} flagged:", share(flagged(analyser, texts)))
 
 
+def named_entities_as_targets():
+    import transformers
+
+    examples = read_examples(DATA / "health/en_dev.jsonl.gz")
+    recognise = transformers.pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="first")
+    names = [[Extent(one["start"], one["end"]) for one in recognise(e.text)] for e in examples]
+    pairs = list(zip(examples, names, strict=True))
+    everywhere = span_f1((example.targets, found) for example, found in pairs)
+    helped = span_f1((example.targets, found) for example, found in pairs if example.techniques)
+    print(f"named entities as targets: {everywhere:.3f}; {helped:.3f} in posts with a technique")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="compact")
-    analyser = LocalAnalyser(parser.parse_args().model)
-    plain_text(analyser)
-    even_handedness(analyser)
+    parser.add_argument(
+        "--ner", action="store_true", help="score named entities as targets instead"
+    )
+    arguments = parser.parse_args()
+    if arguments.ner:
+        named_entities_as_targets()
+    else:
+        analyser = LocalAnalyser(arguments.model)
+        plain_text(analyser)
+        even_handedness(analyser)
 
 
 if __name__ == "__main__":
