@@ -10,13 +10,16 @@ import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
+from tokenizers import Tokenizer
 
 from tocsin.errors import TocsinError
 from tocsin.inference.adapter import joined
+from tocsin.inference.manifest import TOKENIZER_FILE
 from tocsin.inference.network import Network
+from tocsin.inference.smoothing import smooth
 
 
-def export(network: Network, graph: Path) -> None:
+def export(network: Network, tokenizer: Path, graph: Path) -> None:
     """Write the network as a fused int8 graph. The file appears whole or not at all."""
     with tempfile.TemporaryDirectory(dir=graph.parent) as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The tracer warns of every shape that it reads.
@@ -25,7 +28,7 @@ def export(network: Network, graph: Path) -> None:
             scratch = Path(folder) / graph.name
             _trace(network, scratch)
             quantize_dynamic(
-                _fused(scratch, network),
+                _fused(scratch, network, Tokenizer.from_file(str(tokenizer))),
                 scratch,
                 op_types_to_quantize=["MatMul", "Attention", "EmbedLayerNormalization", "Gather"],
                 per_channel=True,
@@ -53,7 +56,7 @@ def _trace(network: Network, path: Path) -> None:
     )
 
 
-def _fused(path: Path, network: Network) -> onnx.ModelProto:
+def _fused(path: Path, network: Network, tokenizer: Tokenizer) -> onnx.ModelProto:
     config = network.encoder.config
     fused = optimize_model(
         str(path), "bert", config.num_attention_heads, config.hidden_size, opt_level=1
@@ -68,6 +71,7 @@ def _fused(path: Path, network: Network) -> onnx.ModelProto:
             total = partial
         node.op_type, node.domain = "LayerNormalization", ""
         node.input[:] = total, scale, shift
+    smooth(fused.model, tokenizer)
     fused.topological_sort()
     model: onnx.ModelProto = fused.model
     return model
@@ -76,6 +80,7 @@ def _fused(path: Path, network: Network) -> onnx.ModelProto:
 if __name__ == "__main__":
     # An adapter is joined in a process of its own, so that the monitor never holds torch.
     try:
-        export(joined(Path(sys.argv[1])), Path(sys.argv[2]))
+        source, graph = map(Path, sys.argv[1:])
+        export(joined(source), source / TOKENIZER_FILE, graph)
     except TocsinError as error:
         sys.exit(str(error))

@@ -128,7 +128,7 @@ def _save_weights(network: Network, recipe: Recipe, folder: Path) -> str:
         safetensors.torch.save_file(weights, path)
     else:
         path = folder / files.GRAPH_FILE
-        export(network, path)
+        export(network, folder / files.TOKENIZER_FILE, path)
     return _digest(path.read_bytes())
 
 
