@@ -11,6 +11,7 @@ from tests.servers.process import LOOPBACK, free_ports
 from tests.servers.triton import Triton
 from tocsin.config.cluster import TritonSettings
 from tocsin.errors import InputError, UnavailableError
+from tocsin.inference.analyser import LocalAnalyser
 from tocsin.inference.loading import WEIGHTS
 from tocsin.inference.triton import protocol
 from tocsin.inference.triton.client import TritonAnalyser
@@ -68,6 +69,20 @@ def test_the_models_are_described(any_analyser, analyser):
     assert any_analyser.versions() == analyser.versions()
     assert any_analyser.unreliable() == analyser.unreliable()
     assert any_analyser.unreliable()["en"] <= set(TECHNIQUES)
+
+
+@pytest.mark.cluster
+@pytest.mark.comparison
+def test_roberta_gives_the_same_behind_triton(tmp_path):
+    langs = ["en"] * len(TEXTS)
+    expected = LocalAnalyser("roberta").analyse(TEXTS, langs)
+    with Triton(tmp_path, "--model", "roberta") as triton:
+        found = triton.analyser().analyse(TEXTS, langs)
+    assert found[0].model.startswith("roberta-en@")
+    assert found[0].techniques
+    assert [(one.spans, one.themes, one.stance) for one in found] == [
+        (one.spans, one.themes, one.stance) for one in expected
+    ]
 
 
 def test_a_triton_that_is_down_is_unavailable():
