@@ -22,7 +22,7 @@ def test_a_rant_is_marked_on_the_right_words(analyser):
     (analysis,) = analyser.analyse([text], ["en"])
     assert analysis.stance == "opposes"
     assert "poison" in " ".join(marked(text, analysis, "loaded_language"))
-    assert "sheeple" in " ".join(marked(text, analysis, "name_calling"))
+    assert "Big Pharma" in " ".join(marked(text, analysis, "name_calling"))
     assert marked(text, analysis, "slogans") == ["#NoVaccinePassports"]
     assert ("big pharma", "name_calling") in [(one.target, one.technique) for one in analysis.links]
 
