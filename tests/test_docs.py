@@ -32,7 +32,7 @@ def test_every_command_is_in_the_manual():
 
 def test_the_first_steps_work(tocsin):
     Path("posts.csv").write_text(
-        "time,text\n2026-03-01 09:00,I don't trust this vaccine. They are hiding the side effects!\n"
+        "time,text\n2026-03-01 09:00,Don't trust this vaccine. They're hiding the side effects!\n"
     )
     lines = "".join(blocks("docs/getting-started.md", "sh")).splitlines()
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("tocsin ")]
