@@ -34,6 +34,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     architecture: Architecture = Architecture()
     vocabulary: Count | None = None
     """Prune the encoder's vocabulary to this many tokens."""
+    feed_forward: Count | None = None
+    """Prune each of the encoder's feed-forward blocks to this many neurons."""
+    start_from: str | None = None
+    """The folder of an earlier run, with the same architecture and schemes, to go on from."""
     teacher: str | None = None
     """The folder of a larger model to distil. With one, a corpus needs no labels."""
     epochs: Count = 5
@@ -44,6 +48,10 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_clean_flagged: Share = 0.1
     """The most held-out posts with no technique, in the first scheme, that may be given one."""
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.architecture.adapter_rank and (self.vocabulary or self.feed_forward):
+            raise ValueError("an adapter's encoder stays on the hub, and cannot be pruned")
 
     @property
     def schemes(self) -> list[str]:

@@ -29,11 +29,15 @@ from tocsin.training.calibration import calibrate
 from tocsin.training.corpora import Example, read_examples
 from tocsin.training.distillation import taught
 from tocsin.training.fitting import OnProgress, fit, trained_weights
+from tocsin.training.narrowing import narrow
 from tocsin.training.recipe import Corpus, Recipe
 
 log = logging.getLogger(__name__)
 
 FEWEST_HELD_OUT = 5
+WORK_FOLDER = "training"
+"""Holds what only training needs. A model runs without it."""
+TRAINED_FILE = "weights.safetensors"
 
 
 class _Split(NamedTuple):
@@ -53,12 +57,14 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
             "to fit thresholds on: label more posts, or hold out a larger share."
         )
     learnt_from = [replace(recipe, max_clean_flagged=0), splits]  # That one moves a threshold only.
-    work = folder / f"run-{_digest(msgspec.json.encode(learnt_from))}"
+    work = folder / WORK_FOLDER / _digest(msgspec.json.encode(learnt_from))
     work.mkdir(parents=True, exist_ok=True)
 
     torch.manual_seed(recipe.seed)
     schemes = len(recipe.schemes)
     network = Network(recipe.architecture, schemes)
+    if recipe.start_from:
+        _load_earlier_run(network, Path(recipe.start_from))
     tokenizer = _tokenizer(recipe, network, splits)
     windower = Windower(tokenizer)
     lessons: list[Lesson] = []
@@ -69,7 +75,10 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
         prepare = partial(lessons_of, windower=windower, scheme=split.scheme, schemes=schemes)
         lessons += prepare(training) * split.corpus.repeat
         checks += prepare(split.held_out)
+    if recipe.feed_forward:
+        narrow(network, lessons, recipe.feed_forward)
     fit(network, recipe, lessons, checks, checkpoint=work / "state.pt", on_progress=on_progress)
+    safetensors.torch.save_file(trained_weights(network), folder / WORK_FOLDER / TRAINED_FILE)
 
     log.info("Exporting, and fitting thresholds on %d held-out posts", len(held_out))
     tokenizer.save(str(folder / files.TOKENIZER_FILE), pretty=False)
@@ -91,16 +100,25 @@ def _split(corpus: Corpus, scheme: int) -> _Split:
     return _Split(corpus, scheme, training, held_out)
 
 
+def _load_earlier_run(network: Network, folder: Path) -> None:
+    try:
+        weights = safetensors.torch.load_file(folder / WORK_FOLDER / TRAINED_FILE)
+        fits = weights.keys() == trained_weights(network).keys()
+        network.load_state_dict(weights, strict=False)
+    except OSError as error:
+        raise ModelError(f"start_from: {folder} holds no finished training run.") from error
+    except RuntimeError:  # Some shape differs.
+        fits = False
+    if not fits:
+        raise ModelError(f"start_from: {folder} has another architecture, or other schemes.")
+
+
 def _tokenizer(recipe: Recipe, network: Network, splits: Sequence[_Split]) -> Tokenizer:
     """Return the encoder's tokeniser, pruning it and the encoder together if the recipe says so."""
     loaded = transformers.AutoTokenizer.from_pretrained(recipe.architecture.encoder)
     tokenizer: Tokenizer = loaded.backend_tokenizer
     if recipe.vocabulary is None:
         return tokenizer
-    if recipe.architecture.adapter_rank:
-        raise ModelError(
-            "An adapter's encoder stays on the hub and cannot have its vocabulary cut."
-        )
     tokenizer.no_padding()
     texts = [view_of(example.text).text for split in splits for example in split.training]
     tokenizer, kept = vocabulary.prune(tokenizer, texts, recipe.vocabulary)
