@@ -49,7 +49,7 @@ class _Split(NamedTuple):
 
 def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: None) -> Manifest:
     """Train a model into a folder. Run again on the same recipe and data, it resumes."""
-    splits = [_split(corpus, recipe.schemes.index(corpus.scheme)) for corpus in recipe.corpora]
+    splits = _splits(recipe)
     held_out = [example for split in splits for example in split.held_out]
     if len(held_out) < FEWEST_HELD_OUT or not any(example.techniques for example in held_out):
         raise ModelError(
@@ -93,11 +93,18 @@ def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: Non
     return manifest
 
 
-def _split(corpus: Corpus, scheme: int) -> _Split:
-    examples = read_examples(Path(corpus.path), Path(corpus.texts) if corpus.texts else None)
-    training = [example for example in examples if not example.is_held_out(corpus.hold_out)]
-    held_out = [example for example in examples if example.is_held_out(corpus.hold_out)]
-    return _Split(corpus, scheme, training, held_out)
+def _splits(recipe: Recipe) -> list[_Split]:
+    """Read the corpora. A post that a later one labels again, in the same scheme, is left to it."""
+    splits: list[_Split] = []
+    later: set[tuple[str, str, str]] = set()
+    for corpus in reversed(recipe.corpora):
+        read = read_examples(Path(corpus.path), Path(corpus.texts) if corpus.texts else None)
+        examples = [one for one in read if (corpus.scheme, one.id, one.text) not in later]
+        later.update((corpus.scheme, one.id, one.text) for one in examples)
+        training = [one for one in examples if not one.is_held_out(corpus.hold_out)]
+        held_out = [one for one in examples if one.is_held_out(corpus.hold_out)]
+        splits.insert(0, _Split(corpus, recipe.schemes.index(corpus.scheme), training, held_out))
+    return splits
 
 
 def _load_earlier_run(network: Network, folder: Path) -> None:
