@@ -43,14 +43,21 @@ class Parts:
 
     @cached_property
     def analyser(self) -> "Analyser":
-        """Triton where it is set up, and otherwise the models in this process."""
-        if self.settings.triton.address:
+        """The analyser, under each model's default labelling scheme."""
+        return self.analyser_under(None)
+
+    def analyser_under(self, scheme: str | None) -> "Analyser":
+        """Return Triton where it is set up, and otherwise the models in this process.
+
+        Triton serves the default scheme only, so a named one always runs here.
+        """
+        if self.settings.triton.address and scheme is None:
             from tocsin.inference.triton.client import TritonAnalyser
 
             return TritonAnalyser(self.settings.triton)
         from tocsin.inference.analyser import LocalAnalyser
 
-        return LocalAnalyser(self.settings.model)
+        return LocalAnalyser(self.settings.model, scheme=scheme)
 
     @cached_property
     def kafka(self) -> "Kafka":
