@@ -85,6 +85,16 @@ def test_a_new_model_replaces_the_analysis_but_not_the_notes(any_store):
     assert counts.totals() == {("n", "smears"): 1}
 
 
+def test_a_correction_can_be_taken_back(any_store):
+    write(any_store, (post(), analysis("doubt")))
+    correction = Correction(techniques=("smears",), themes=(), stance="opposes")
+    any_store.annotate({"test:1": Notes(narrative="n", correction=correction)})
+    any_store.annotate({"test:1": Notes()}, clear=["correction"])
+    assert only(any_store).notes == Notes(narrative="n")
+    assert any_store.count(Query(), by=[Field.TECHNIQUE]).totals() == {("doubt",): 1}
+    assert any_store.count(Query(), by=[Field.CORRECTED]).totals() == {}
+
+
 def test_a_deleted_post_does_not_come_back(any_store):
     write(any_store, post(1, "measles"), post(2, "measles"))
     assert write(any_store, deletions=[deletion("1")]) == Written(deleted=1)

@@ -54,14 +54,20 @@ def _setting(help_: str) -> Any:
     return Option(help=help_, rich_help_panel="Settings")
 
 
-def parts_from(
-    data: Annotated[Path | None, _setting("The folder of the embedded store.")] = None,
-    config: Annotated[Path | None, _setting("The settings file; tocsin.toml by default.")] = None,
-) -> Parts:
+_Data = Annotated[Path | None, _setting("The folder of the embedded store.")]
+_Config = Annotated[Path | None, _setting("The settings file; tocsin.toml by default.")]
+
+
+def parts_from(data: _Data = None, config: _Config = None) -> Parts:
     """Read the settings."""
     from tocsin.config import load_settings
 
     return Parts(load_settings(config, data=data))
+
+
+def existing_parts_from(data: _Data = None, config: _Config = None) -> Parts:
+    """Read the settings, for a command that works on a store and must not make an empty one."""
+    return Parts(parts_from(data, config).settings, create=False)
 
 
 def _filter(help_: str) -> Any:

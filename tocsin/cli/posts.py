@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from tocsin.cli.options import AsJson, parts_from, query_from, takes
+from tocsin.cli.options import AsJson, existing_parts_from, query_from, takes
 from tocsin.cli.output import print_rows, progress_bars, say
 from tocsin.cli.wiring import Parts
 from tocsin.errors import ConfigError
@@ -31,7 +31,7 @@ class Format(StrEnum):
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def search(
     parts: Parts,
     query: "Query",
@@ -54,7 +54,7 @@ def search(
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def export(
     parts: Parts,
     query: "Query",
@@ -96,7 +96,7 @@ def export(
 
 
 @app.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def forget(
     parts: Parts,
     posts: Annotated[

@@ -18,17 +18,21 @@ FINGERPRINT = ("pseudonyms", "fingerprint")
 
 
 class Parts:
-    """The parts that the settings call for, each made when it is first used."""
+    """The parts that the settings call for, each made when it is first used.
 
-    def __init__(self, settings: "Settings") -> None:
+    Without `create`, an embedded store that is not there is an error.
+    """
+
+    def __init__(self, settings: "Settings", *, create: bool = True) -> None:
         self.settings = settings
+        self._create = create
 
     def with_flags(self, **flags: object) -> "Parts":
         """Return the parts with some top-level settings overridden; None leaves one as it is."""
         given = {name: value for name, value in flags.items() if value is not None}
         if "model" in given:  # Triton serves the model that it was started on, and no other.
             given["triton"] = self.settings.triton.model_copy(update={"address": None})
-        return Parts(self.settings.model_copy(update=given))
+        return Parts(self.settings.model_copy(update=given), create=self._create)
 
     @cached_property
     def store(self) -> "Store":
@@ -39,7 +43,7 @@ class Parts:
             return ElasticsearchStore(self.settings.elasticsearch)
         from tocsin.storage.sqlite import SqliteStore
 
-        return SqliteStore(self.settings.data)
+        return SqliteStore(self.settings.data, create=self._create)
 
     @cached_property
     def analyser(self) -> "Analyser":

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tocsin.records import (
     REPOST_PREFIX,
@@ -64,10 +65,8 @@ class Notes(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The agency's own themes."""
     correction: Correction | None = None
 
-    def updated(self, change: "Notes") -> "Notes":
-        """Return these notes with each field that `change` sets replaced."""
-        given = {name: getattr(change, name) for name in change.__struct_fields__}
-        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+NoteName = Literal["narrative", "themes", "correction"]
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -129,6 +128,12 @@ def merged(stored: Entry | None, incoming: AnalysedPost) -> Entry:
 
 def _fullness(post: Post) -> tuple[float, bool, int]:
     return post.edited_at.timestamp() if post.edited_at else 0, not post.truncated, len(post.text)
+
+
+def annotated(entry: Entry, change: Notes, clear: Collection[NoteName]) -> Entry:
+    """Return the entry without the notes to `clear`, and with each note that `change` sets."""
+    given = {name: value for name, value in asdict(change).items() if value is not None}
+    return replace(entry, notes=replace(entry.notes, **dict.fromkeys(clear) | given))
 
 
 def erased(entry: Entry) -> Entry:

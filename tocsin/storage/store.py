@@ -1,6 +1,6 @@
 """The `Store` protocol, with its one filter and the shapes of its answers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tocsin.errors import ConfigError
 from tocsin.records import AnalysedPost, Coverage, Cursor, Deletion, Reject
-from tocsin.storage.entries import Entry, Field, Notes
+from tocsin.storage.entries import Entry, Field, NoteName, Notes
 from tocsin.words import words_of
 
 CURSORS = "cursor"
@@ -136,8 +136,8 @@ class Store(Protocol):
     def write(self, batch: Batch) -> Written:
         """Apply a batch by the rules in `entries`. Writing it twice is the same as once."""
 
-    def annotate(self, notes: Mapping[str, Notes]) -> None:
-        """Update the notes on posts, by key. Keys that are not stored are passed over."""
+    def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
+        """Set notes on posts, by key, and `clear` others from them. Unknown keys are ignored."""
 
     def expire(self, now: datetime, text_before: datetime | None = None) -> int:
         """Drop spent tombstones, and erase older posts and rejects; return the posts erased."""

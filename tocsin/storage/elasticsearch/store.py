@@ -1,6 +1,6 @@
 """`Store` on Elasticsearch or OpenSearch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, islice
 from typing import Literal
@@ -24,7 +24,7 @@ from tocsin.storage.elasticsearch.index import (
 from tocsin.storage.elasticsearch.states import States
 from tocsin.storage.elasticsearch.tombstones import Tombstones
 from tocsin.storage.elasticsearch.writing import Writer
-from tocsin.storage.entries import Entry, Field, Notes
+from tocsin.storage.entries import Entry, Field, NoteName, Notes, annotated
 from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
 
 _REJECT_FIELDS = {
@@ -65,11 +65,8 @@ class ElasticsearchStore:
         self._states.put(CURSORS, positions)
         return written._replace(deleted=deleted)
 
-    def annotate(self, notes: Mapping[str, Notes]) -> None:
-        def annotated(entry: Entry) -> Entry:
-            return msgspec.structs.replace(entry, notes=entry.notes.updated(notes[entry.post.key]))
-
-        self._writer.amend(notes, annotated)
+    def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
+        self._writer.amend(notes, lambda entry: annotated(entry, notes[entry.post.key], clear))
 
     def expire(self, now: datetime, text_before: datetime | None = None) -> int:
         self._tombstones.expire(now - TOMBSTONE_LIFE)

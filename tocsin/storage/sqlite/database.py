@@ -24,11 +24,16 @@ _ADVICE = {
 class Database:
     """One SQLite file in WAL mode, for any number of threads and processes."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, create: bool) -> None:
         self.path = path
         self._idle: list[sqlite3.Connection] = []
         self._writer = threading.Lock()
         try:
+            if not (create or path.exists()):
+                raise StoreError(
+                    f"There is no store in {path.parent}: check --data, or make one with "
+                    "tocsin replay or tocsin watch."
+                )
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"{path.parent} cannot hold a store: {error.strerror}.") from error

@@ -3,14 +3,14 @@
 import secrets
 import sqlite3
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import msgspec
 
 from tocsin.records import Coverage, Reject
-from tocsin.storage.entries import Entry, Field, Notes, erased
+from tocsin.storage.entries import Entry, Field, NoteName, Notes, annotated, erased
 from tocsin.storage.sqlite import counting, writing
 from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
@@ -31,10 +31,10 @@ PAGE = 2000
 
 
 class SqliteStore:
-    """The store in a folder, which is made if it is not there. `Store` documents each method."""
+    """The store in a folder, made if need be unless told not to. `Store` documents each method."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / FILE_NAME)
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        self._database = Database(folder / FILE_NAME, create=create)
         self._kept = Columns()
 
     @property
@@ -51,11 +51,10 @@ class SqliteStore:
             _put_states(db, CURSORS, positions)
             return writing.apply(db, batch)
 
-    def annotate(self, notes: Mapping[str, Notes]) -> None:
+    def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
         with self._database.writing() as db, Indexer(db) as indexer:
             for key, row in indexer.rows_by_key(notes).items():
-                updated = row.entry.notes.updated(notes[key])
-                indexer.change(row, msgspec.structs.replace(row.entry, notes=updated))
+                indexer.change(row, annotated(row.entry, notes[key], clear))
 
     def expire(self, now: datetime, text_before: datetime | None = None) -> int:
         count = 0
