@@ -5,7 +5,8 @@ pair is the one that shares names, numbers and uncommon words.
 """
 
 import math
-from collections import defaultdict
+from itertools import repeat
+from operator import mul, truediv
 
 from tocsin.analysis.narratives.members import STEMS, Member
 
@@ -29,12 +30,11 @@ class Rarity:
     def weigh(self, member: Member) -> Weights:
         """Count a text, and return its words as a unit vector in which the rare ones weigh most."""
         self._texts += 1
-        weights = {}
-        for stem in member.stems:
-            self._seen[stem] += 1
-            weights[stem] = math.log(self._texts / self._seen[stem])
-        length = math.hypot(*weights.values())
-        return {stem: weight / length for stem, weight in weights.items()}
+        texts, seen, stems = self._texts, self._seen, member.stems
+        for stem in stems:
+            seen[stem] += 1
+        weights = [math.log(texts / seen[stem]) for stem in stems]
+        return dict(zip(stems, map(truediv, weights, repeat(math.hypot(*weights))), strict=True))
 
 
 class Vocabulary:
@@ -44,19 +44,19 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self._langs: list[str | None] = []
-        self._weights: defaultdict[int, float] = defaultdict(float)
+        self._weights: Weights = {}
 
     def add(self, lang: str | None, weights: Weights) -> None:
         """Take in an exemplar."""
         self._langs.append(lang)
-        for stem, weight in weights.items():
-            self._weights[stem] += weight
+        both = weights.keys() & self._weights.keys()
+        sums = {stem: self._weights[stem] + weights[stem] for stem in both}
+        self._weights |= weights
+        self._weights |= sums
 
     def credit(self, lang: str | None, weights: Weights) -> float:
         """Return what a text's words add to its closeness; half, if it is in another language."""
         if lang not in self._langs:
             return MOST_CREDIT / 2
-        shared = sum(
-            weights[stem] * self._weights[stem] for stem in weights.keys() & self._weights.keys()
-        )
+        shared = sum(map(mul, weights.values(), map(self._weights.get, weights, repeat(0.0))))
         return MOST_CREDIT * min(shared / self._langs.count(lang) / _FULL_OVERLAP, 1)
