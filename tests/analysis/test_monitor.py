@@ -6,6 +6,7 @@ import pytest
 from tests.making import START, post, write
 from tocsin.analysis.monitor import LEASE, Monitor, Retention
 from tocsin.errors import UnavailableError
+from tocsin.storage.store import EXPIRED_AT_ONCE, Query
 
 
 class Clock:
@@ -88,3 +89,10 @@ def test_nothing_expires_unless_a_period_is_set(store):
     assert not store.get(["test:1"])["test:1"].erased
     Retention(store, timedelta(days=365)).perform(later)
     assert store.get(["test:1"])["test:1"].erased
+
+
+def test_retention_works_off_a_backlog_in_turns(store):
+    write(store, *map(post, range(EXPIRED_AT_ONCE + 1)))
+    retention, later = Retention(store, timedelta(days=1)), START + timedelta(days=2)
+    assert [retention.perform(later) for _ in range(3)] == [True, False, False]
+    assert all(entry.erased for entry in store.scan(Query()))

@@ -11,7 +11,14 @@ from tests.making import START, analysis, at, coverage, deletion, post, write
 from tocsin.errors import ConfigError
 from tocsin.records import MAX_TEXT_LENGTH, UNKNOWN_ORIGINAL, Cursor, Extent, Link, Reject, Span
 from tocsin.storage.entries import Correction, Entry, Field, Notes, facets_of
-from tocsin.storage.store import CURSORS, MAX_BUCKETS, TOMBSTONE_LIFE, Query, Written
+from tocsin.storage.store import (
+    CURSORS,
+    EXPIRED_AT_ONCE,
+    MAX_BUCKETS,
+    TOMBSTONE_LIFE,
+    Query,
+    Written,
+)
 
 HOUR = timedelta(hours=1)
 
@@ -141,12 +148,23 @@ def test_retention_drops_text_and_keeps_counts(any_store):
     old = (post(1, "old rumour #tag", hashtags=("tag",), url="u"), analysis("doubt"))
     reject = Reject(source="f", where="line 1", reason="r", raw="old rumour", seen_at=START)
     write(any_store, old, post(2, "new rumour", hours=48), rejects=[reject])
-    assert any_store.expire(at(49), text_before=at(24)) == 1
+    assert not any_store.expire(at(49), text_before=at(24))
     write(any_store, old)
     assert ids(any_store, Query(words="rumour")) == ["2"]
     assert any_store.get(["test:1"])["test:1"].post == post(1, "")
     assert any_store.count(Query(), by=[Field.TECHNIQUE]).totals() == {("doubt",): 1}
     assert any_store.rejects(limit=5) == ([], 0)
+
+
+def test_a_backlog_expires_in_steps(any_store):
+    many = range(EXPIRED_AT_ONCE + 5)
+    write(any_store, *map(post, many), deletions=[deletion(f"gone{number}") for number in many])
+    later = START + 2 * TOMBSTONE_LIFE
+    assert any_store.expire(later, text_before=later)
+    assert len(ids(any_store, Query(words="clinic"))) == 5
+    assert not any_store.expire(later, text_before=later)
+    assert ids(any_store, Query(words="clinic")) == []
+    assert write(any_store, *(post(f"gone{number}") for number in many)).refused == 0
 
 
 @pytest.mark.parametrize(

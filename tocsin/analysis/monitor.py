@@ -21,6 +21,7 @@ RENEW_AFTER = timedelta(seconds=1)
 ROUND_SECONDS = 1.0
 OUTAGE_SECONDS = 5.0
 RETENTION_EVERY = timedelta(hours=1)
+LEASE_RECORD = ("lease", "monitor")
 
 
 class Duty(Protocol):
@@ -113,20 +114,20 @@ class Monitor:
 
     def _outwait_dead_holder(self) -> None:
         """Wait until the lease is ours, or changes, which shows that its holder is alive."""
-        first = self._store.state("lease", "monitor")
-        while not self._lead() and self._store.state("lease", "monitor") == first:
+        first = self._store.state(*LEASE_RECORD)
+        while not self._lead() and self._store.state(*LEASE_RECORD) == first:
             time.sleep(0.1)
 
     def _lead(self) -> bool:
         """Take or renew the lease."""
-        now, state = self._clock(), self._store.state("lease", "monitor")
+        now, state = self._clock(), self._store.state(*LEASE_RECORD)
         lease = msgspec.json.decode(state.value, type=_Lease) if state else _Lease("", now)
         ours = lease.holder == self._name
         if ours and lease.expires - now > LEASE - RENEW_AFTER:
             return True
         renewed = msgspec.json.encode(_Lease(self._name, now + LEASE))
         held = (ours or lease.expires <= now) and self._store.swap_state(
-            "lease", "monitor", renewed, state.version if state else None
+            *LEASE_RECORD, renewed, state.version if state else None
         )
         if not (held and ours):
             self._duties = None
@@ -134,9 +135,9 @@ class Monitor:
 
     def _step_down(self) -> None:
         with suppress(UnavailableError):  # Then the lease runs out by itself.
-            state = self._store.state("lease", "monitor")
+            state = self._store.state(*LEASE_RECORD)
             if state and msgspec.json.decode(state.value, type=_Lease).holder == self._name:
-                self._store.swap_state("lease", "monitor", None, state.version)
+                self._store.swap_state(*LEASE_RECORD, None, state.version)
         self._duties = None
 
 
@@ -150,7 +151,8 @@ class Retention:
 
     def perform(self, now: datetime) -> bool:
         """Expire what is due, once an hour."""
-        if self._due is None or now >= self._due:
-            self._store.expire(now, now - self._period if self._period else None)
-            self._due = now + RETENTION_EVERY
-        return False
+        if self._due and now < self._due:
+            return False
+        waiting = self._store.expire(now, now - self._period if self._period else None)
+        self._due = None if waiting else now + RETENTION_EVERY
+        return waiting

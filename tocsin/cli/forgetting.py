@@ -85,7 +85,8 @@ class Forgetter:
         rejects = self._rejects_showing(deletions)
         self._store.erase_rejects(rejects)
         written = self._store.write(Batch(deletions=deletions))
-        self._store.expire(self._now)
+        while self._store.expire(self._now):
+            pass
         return Forgotten(written.deleted, len(rejects))
 
     def _deletion(self, platform: str, **what: str) -> Deletion:

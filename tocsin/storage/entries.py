@@ -145,29 +145,47 @@ def erased(entry: Entry) -> Entry:
     return Entry(post, analysis, entry.notes, erased=True)
 
 
+Values = tuple[tuple[Field, tuple[str, ...]], ...]
+"""Fields, each with a post's values for it."""
+
+
 def facets_of(entry: Entry) -> set[tuple[Field, str]]:
     """Return every (field, value) under which an entry is found and counted."""
+    return paired(common_values(entry) + rare_values(entry))
+
+
+def paired(fields: Values) -> set[tuple[Field, str]]:
+    """Return each field with each of its values."""
+    return {(field, value) for field, values in fields for value in values}
+
+
+def common_values(entry: Entry) -> Values:
+    """Return an entry's fields of few values, in a combination that many posts share."""
     post, labels = entry.post, entry.labels
-    facets = {(Field.PLATFORM, post.platform), (Field.LANG, post.lang or "und")}
-    facets.add((Field.KIND, "repost" if post.is_repost else "original"))
-    facets.update((Field.TERM, term) for term in post.terms)
-    facets.update((Field.HASHTAG, tag) for tag in post.hashtags)
-    facets.update((Field.THEME, theme) for theme in entry.themes)
-    if labels:
-        facets.update((Field.TECHNIQUE, technique) for technique in labels.techniques)
-        facets.add((Field.FLAGGED, "yes" if labels.techniques else "no"))
-        facets.add((Field.STANCE, labels.stance))
-    if entry.analysis:
-        facets.add((Field.MODEL, entry.analysis.model))
-        for link in entry.analysis.links:
-            if link.technique in entry.techniques:
-                facets.add((Field.TARGET, link.target))
-                facets.add((Field.AIM, f"{link.target}|{link.technique}"))
-    if entry.notes.narrative:
-        facets.add((Field.NARRATIVE, entry.notes.narrative))
-    if entry.notes.correction:
-        facets.add((Field.CORRECTED, "yes"))
-    return facets
+    return (
+        (Field.PLATFORM, (post.platform,)),
+        (Field.LANG, (post.lang or "und",)),
+        (Field.KIND, ("repost" if post.is_repost else "original",)),
+        (Field.TERM, post.terms),
+        (Field.THEME, entry.themes),
+        (Field.TECHNIQUE, labels.techniques if labels else ()),
+        (Field.FLAGGED, ("yes" if labels.techniques else "no",) if labels else ()),
+        (Field.STANCE, (labels.stance,) if labels else ()),
+        (Field.MODEL, (entry.analysis.model,) if entry.analysis else ()),
+        (Field.CORRECTED, ("yes",) if entry.notes.correction else ()),
+    )
+
+
+def rare_values(entry: Entry) -> Values:
+    """Return an entry's fields of many values."""
+    links = entry.analysis.links if entry.analysis else ()
+    aims = [(link.target, link.technique) for link in links if link.technique in entry.techniques]
+    return (
+        (Field.HASHTAG, entry.post.hashtags),
+        (Field.NARRATIVE, (entry.notes.narrative,) if entry.notes.narrative else ()),
+        (Field.TARGET, tuple([target for target, _ in aims])),
+        (Field.AIM, tuple(map("|".join, aims))),
+    )
 
 
 # Tombstones. Each is a name. A post is refused if one names it or its author, and a repost is

@@ -21,6 +21,8 @@ CURSORS = "cursor"
 TOMBSTONE_LIFE = timedelta(days=7)
 """How long a deletion of a post that was never stored is remembered: the queue's retention."""
 
+EXPIRED_AT_ONCE = 1000
+
 MAX_BUCKETS = 100_000
 
 _NO_KIND = "none"
@@ -139,8 +141,12 @@ class Store(Protocol):
     def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
         """Set notes on posts, by key, and `clear` others from them. Unknown keys are ignored."""
 
-    def expire(self, now: datetime, text_before: datetime | None = None) -> int:
-        """Drop spent tombstones, and erase older posts and rejects; return the posts erased."""
+    def expire(self, now: datetime, text_before: datetime | None = None) -> bool:
+        """Drop spent tombstones, and erase older posts and rejects; say whether more may be left.
+
+        One call takes `EXPIRED_AT_ONCE` of each. The last also overwrites what was deleted, where
+        the store can.
+        """
 
     def get(self, keys: Sequence[str]) -> dict[str, Entry]:
         """Return the entries that are stored under these keys."""

@@ -149,14 +149,15 @@ class Index:
                 return
             body["search_after"] = hits[-1]["sort"]
 
-    def delete_where(self, query: Json) -> None:
-        """Delete what matches, bar any document that changes meanwhile."""
-        deleted = True
-        while deleted:  # In parts, so that no request outlasts its time-out.
+    def delete_where(self, query: Json, limit: int) -> int:
+        """Delete some of what matches, bar any document that changes meanwhile; return how many."""
+        self.mark_stale()
+        self._refresh()
+        body = {"query": query, "max_docs": limit, "conflicts": "proceed"}
+        try:
+            return int(self.request("POST", "_delete_by_query", body)["deleted"])
+        finally:
             self.mark_stale()
-            self._refresh()
-            body = {"query": query, "max_docs": 10 * PAGE, "conflicts": "proceed"}
-            deleted = self.request("POST", "_delete_by_query", body)["deleted"]
 
     def _refresh(self) -> None:
         with self._lock:

@@ -25,7 +25,16 @@ from tocsin.storage.elasticsearch.states import States
 from tocsin.storage.elasticsearch.tombstones import Tombstones
 from tocsin.storage.elasticsearch.writing import Writer
 from tocsin.storage.entries import Entry, Field, NoteName, Notes, annotated
-from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
+from tocsin.storage.store import (
+    CURSORS,
+    EXPIRED_AT_ONCE,
+    TOMBSTONE_LIFE,
+    Batch,
+    Counts,
+    Query,
+    State,
+    Written,
+)
 
 _REJECT_FIELDS = {
     **dict.fromkeys(["name", "type", "source", "where", "reason"], KEYWORD),
@@ -68,12 +77,13 @@ class ElasticsearchStore:
     def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
         self._writer.amend(notes, lambda entry: annotated(entry, notes[entry.post.key], clear))
 
-    def expire(self, now: datetime, text_before: datetime | None = None) -> int:
-        self._tombstones.expire(now - TOMBSTONE_LIFE)
-        if text_before is None:
-            return 0
-        self._rejects.delete_where({"range": {"seen_at": {"lt": text_before}}})
-        return self._writer.erase(Query(until=text_before))
+    def expire(self, now: datetime, text_before: datetime | None = None) -> bool:
+        counts = [self._tombstones.expire(now - TOMBSTONE_LIFE, EXPIRED_AT_ONCE)]
+        if text_before:
+            old = {"range": {"seen_at": {"lt": text_before}}}
+            counts.append(self._rejects.delete_where(old, EXPIRED_AT_ONCE))
+            counts.append(self._writer.erase(matching(Query(until=text_before)), EXPIRED_AT_ONCE))
+        return EXPIRED_AT_ONCE in counts
 
     def get(self, keys: Sequence[str]) -> dict[str, Entry]:
         return {key: entry_of(hit) for key, hit in self.posts.get(keys, *ENTRY).items()}

@@ -43,9 +43,9 @@ class Tombstones:
         """Leave tombstones for good."""
         self._index.bulk([Action("index", name, {}) for name in names])
 
-    def expire(self, before: datetime) -> None:
-        """Drop the tombstones that are not kept for good, of deletions seen before a time."""
-        self._index.delete_where({"range": {"seen_at": {"lt": before}}})
+    def expire(self, before: datetime, limit: int) -> int:
+        """Drop some of the passing tombstones that were left before a time; return how many."""
+        return self._index.delete_where({"range": {"seen_at": {"lt": before}}}, limit)
 
     def note_reposted(self, origins: Iterable[str]) -> None:
         """Record that reposts of these originals are about to be stored."""

@@ -70,15 +70,15 @@ class Writer:
 
         self._swap(keys, amended)
 
-    def erase(self, query: Query, *conditions: Json) -> int:
-        """Erase the text of the posts that match, and return how many there were."""
-        search = documents.matching(query, {"term": {"erased": False}}, *conditions)
-        count = 0
+    def erase(self, condition: Json, limit: int) -> int:
+        """Erase the text of some of the posts that meet a condition, and return how many."""
+        search = documents.matching(Query(), {"term": {"erased": False}}, condition)
         self._posts.mark_stale()
-        for page in self._posts.pages(search, documents.by_time("asc"), ["key"]):
-            self.amend([hit["_id"] for hit in page], entries.erased)
-            count += len(page)
-        return count
+        hits = self._posts.search({"query": search, "_source": False, "size": limit})["hits"][
+            "hits"
+        ]
+        self.amend([hit["_id"] for hit in hits], entries.erased)
+        return len(hits)
 
     def _write_once(
         self, items: Sequence[AnalysedPost], buried: Mapping[str, datetime | None]
@@ -157,7 +157,9 @@ class Writer:
         self._tombstones.keep(names)
         origins = [id_of(name) for name in self._tombstones.reposted(names)]
         for start in range(0, len(origins), PAGE):
-            self.erase(Query(), {"terms": {documents.ORIGIN: origins[start : start + PAGE]}})
+            reposts = {"terms": {documents.ORIGIN: origins[start : start + PAGE]}}
+            while self.erase(reposts, PAGE) == PAGE:
+                pass
 
 
 def _reject(post: Post, error: Json) -> Reject:

@@ -7,8 +7,9 @@ from datetime import timedelta
 import numpy as np
 
 from tocsin.storage.entries import Field
+from tocsin.storage.sqlite.bulk import json_list
 from tocsin.storage.sqlite.columns import Columns, Hours, Integers
-from tocsin.storage.sqlite.encoding import HOUR, POST_FIELDS, json_list
+from tocsin.storage.sqlite.encoding import HOUR, POST_FIELDS
 from tocsin.storage.sqlite.selecting import needs_posts, period_of
 from tocsin.storage.store import Counts, Query
 from tocsin.storage.times import MICROSECOND

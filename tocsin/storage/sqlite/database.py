@@ -2,9 +2,12 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import msgspec
 
 from tocsin.errors import StoreError, UnavailableError
 
@@ -12,12 +15,17 @@ FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"Tocs")
 BUSY_SECONDS = 30
 
-_ADVICE = {
-    "SQLITE_FULL": "the disk is full. Free some space and run again; nothing stored is lost",
-    "SQLITE_READONLY": "it is read-only. Fix its permissions, or choose another folder with --data",
-    "SQLITE_CANTOPEN": "it cannot be opened. Fix its permissions, or choose another with --data",
-    "SQLITE_NOTADB": "it is not a Tocsin store. Move it away, or choose another folder with --data",
-    "SQLITE_CORRUPT": "it is damaged. Restore it from a backup, or move it away to start afresh",
+_NOT_WRITABLE = (
+    "cannot be written, which even reading it needs: fix the permissions of the folder and its "
+    "files, or copy it and pass --data"
+)
+_FAULTS = {
+    "SQLITE_FULL": "is on a full disk: free some space and run again; nothing stored is lost",
+    "SQLITE_IOERR": "is on a disk that is full or failing: free some space, or move the folder",
+    "SQLITE_READONLY": _NOT_WRITABLE,
+    "SQLITE_CANTOPEN": _NOT_WRITABLE,
+    "SQLITE_NOTADB": "is damaged or not Tocsin's: restore it from a backup, or move it away",
+    "SQLITE_CORRUPT": "is damaged: restore it from a backup, or move it away to start afresh",
 }
 
 
@@ -28,17 +36,22 @@ class Database:
         self.path = path
         self._idle: list[sqlite3.Connection] = []
         self._writer = threading.Lock()
+        weakref.finalize(self, _close, self._idle)  # At exit too, so the log joins the file.
         try:
-            if not (create or path.exists()):
-                raise StoreError(
-                    f"There is no store in {path.parent}: check --data, or make one with "
-                    "tocsin replay or tocsin watch."
-                )
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if create and not path.exists():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)
+            ready = path.exists() and self._is_ready()
         except OSError as error:
-            raise StoreError(f"{path.parent} cannot hold a store: {error.strerror}.") from error
-        with self.reading() as db:
-            ready = self._is_ready(db)
+            raise StoreError(
+                f"{path.parent} cannot hold a store ({error.strerror}): "
+                "mend that, or choose another folder with --data."
+            ) from error
+        if not (ready or create):
+            raise StoreError(
+                f"There is no store in {path.parent}: check --data, or make one with "
+                "tocsin replay or tocsin watch."
+            )
         if not ready:
             self._create()
 
@@ -63,8 +76,7 @@ class Database:
 
     def close(self) -> None:
         """Close the connections."""
-        while self._idle:
-            self._idle.pop().close()
+        _close(self._idle)
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -80,39 +92,61 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             if code == "SQLITE_BUSY":
-                raise UnavailableError(f"Another process is holding {self.path}.") from error
-            raise StoreError(
-                f"The store {self.path} failed: {_ADVICE.get(code, error)}."
-            ) from error
+                raise UnavailableError(
+                    f"Another program has held {self.path} locked for {BUSY_SECONDS} s: close it."
+                ) from error
+            raise self._fault(_FAULTS.get(code, f"failed: {error}")) from error
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise self._fault(_FAULTS["SQLITE_CORRUPT"]) from error
+
+    def _fault(self, what: str) -> StoreError:
+        return StoreError(f"The store {self.path} {what}.")
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        # A cached statement would keep its last parameters, which can be a whole batch of posts.
+        db = sqlite3.connect(
+            self.path,
+            BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=0,
+        )
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA cache_size = -24000")
         db.execute("PRAGMA journal_size_limit = 67108864")
         return db
 
-    def _is_ready(self, db: sqlite3.Connection) -> bool:
+    def _is_ready(self) -> bool:
         """Say whether the file holds a store already, refusing one that is not ours to read."""
-        if not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-            return False
-        if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise StoreError(f"The store {self.path} failed: {_ADVICE['SQLITE_NOTADB']}.")
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-            raise StoreError(
-                f"{self.path} is in format {found} and this Tocsin reads {FORMAT}: upgrade it."
-            )
+        with self.reading() as db:
+            if _is_empty(db):
+                return False
+            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise self._fault(_FAULTS["SQLITE_NOTADB"])
+            if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+                raise self._fault(
+                    f"is in format {found}, and this Tocsin reads {FORMAT}: upgrade it"
+                )
         return True
 
     def _create(self) -> None:
         with self._connection() as db:
             db.execute("PRAGMA journal_mode = WAL")
         with self.writing() as db:
-            if self._is_ready(db):
+            if not _is_empty(db):  # Another process was first.
                 return
             # One statement at a time, since executescript would commit and let another process in.
-            for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
+            for statement in Path(__file__).with_name("schema.sql").read_text("utf-8").split(";\n"):
                 db.execute(statement)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _close(connections: list[sqlite3.Connection]) -> None:
+    while connections:
+        connections.pop().close()

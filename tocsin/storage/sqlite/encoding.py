@@ -1,7 +1,6 @@
 """How times, ids, authors and entries are written in the SQLite file."""
 
 import hashlib
-from collections.abc import Iterable
 
 import msgspec
 
@@ -28,8 +27,3 @@ def first_id(microseconds: int) -> int:
 def author_number(name: str) -> int:
     """Return a 64-bit stand-in for a pseudonym."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
-
-
-def json_list(values: Iterable[object]) -> str:
-    """Return values as one parameter for `json_each`, which has no limit on their number."""
-    return msgspec.json.encode(list(values)).decode()

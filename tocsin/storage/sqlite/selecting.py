@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from tocsin.storage.sqlite.bulk import json_list
 from tocsin.storage.sqlite.encoding import (
     POST_FIELDS,
     SECOND,
     SERIAL_BITS,
     author_number,
     first_id,
-    json_list,
 )
 from tocsin.storage.store import Query
 from tocsin.storage.times import micros

@@ -10,21 +10,19 @@ from pathlib import Path
 import msgspec
 
 from tocsin.records import Coverage, Reject
-from tocsin.storage.entries import Entry, Field, NoteName, Notes, annotated, erased
-from tocsin.storage.sqlite import counting, writing
+from tocsin.storage.entries import Entry, Field, NoteName, Notes, annotated
+from tocsin.storage.sqlite import counting, expiring, indexing, writing
+from tocsin.storage.sqlite.bulk import json_list
 from tocsin.storage.sqlite.columns import Columns
 from tocsin.storage.sqlite.database import Database
 from tocsin.storage.sqlite.encoding import (
     SERIAL_BITS,
     decode_entry,
     encode,
-    first_id,
-    json_list,
 )
-from tocsin.storage.sqlite.indexing import Indexer
 from tocsin.storage.sqlite.selecting import CREATED, period_of, select
-from tocsin.storage.store import CURSORS, TOMBSTONE_LIFE, Batch, Counts, Query, State, Written
-from tocsin.storage.times import micros, time_at
+from tocsin.storage.store import CURSORS, Batch, Counts, Query, State, Written
+from tocsin.storage.times import time_at
 
 FILE_NAME = "tocsin.db"
 PAGE = 2000
@@ -52,42 +50,24 @@ class SqliteStore:
             return writing.apply(db, batch)
 
     def annotate(self, notes: Mapping[str, Notes], *, clear: Collection[NoteName] = ()) -> None:
-        with self._database.writing() as db, Indexer(db) as indexer:
-            for key, row in indexer.rows_by_key(notes).items():
-                indexer.change(row, annotated(row.entry, notes[key], clear))
-
-    def expire(self, now: datetime, text_before: datetime | None = None) -> int:
-        count = 0
-        while text_before and (page := self._erase_page(text_before)):
-            count += page
         with self._database.writing() as db:
-            db.execute("DELETE FROM tombstones WHERE seen_at < ?", (micros(now - TOMBSTONE_LIFE),))
-            if text_before:
-                db.execute("DELETE FROM rejects WHERE seen_at < ?", (micros(text_before),))
-            # The text index only marks words as deleted; merging it is what overwrites them.
-            scrub = "UPDATE counters SET value = 0 WHERE name = 'unscrubbed' AND value"
-            if db.execute(scrub).rowcount:
-                db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        self._database.truncate_log()
-        return count
-
-    def _erase_page(self, before: datetime) -> int:
-        with self._database.writing() as db, Indexer(db) as indexer:
-            rows = indexer.rows(
-                "id IN (SELECT id FROM entries INDEXED BY entries_with_text "
-                "WHERE id < ? AND NOT erased LIMIT ?)",
-                first_id(micros(before)),
-                PAGE,
+            rows = indexing.rows_by_key(db, notes).items()
+            indexing.amend(
+                db, [(row, annotated(row.entry, notes[key], clear)) for key, row in rows]
             )
-            for row in rows:
-                indexer.change(row, erased(row.entry))
-        return len(rows)
+
+    def expire(self, now: datetime, text_before: datetime | None = None) -> bool:
+        with self._database.writing() as db:
+            waiting = expiring.step(db, now, text_before)
+        if not waiting:
+            self._database.truncate_log()
+        return waiting
 
     def get(self, keys: Sequence[str]) -> dict[str, Entry]:
         statement = "SELECT key, body FROM entries WHERE key IN (SELECT value FROM json_each(?))"
         with self._database.reading() as db:
-            rows = db.execute(statement, (json_list(keys),)).fetchall()
-        return {key: decode_entry(body) for key, body in rows}
+            rows = db.execute(statement, (json_list(keys),))
+            return {key: decode_entry(body) for key, body in rows}
 
     def search(self, query: Query, *, limit: int, offset: int = 0) -> list[Entry]:
         with self._database.reading() as db:
@@ -106,7 +86,7 @@ class SqliteStore:
         statement = "SELECT written, body FROM entries WHERE written > ? ORDER BY written LIMIT ?"
         with self._database.reading() as db:
             rows = db.execute(statement, (int(after or 0), limit)).fetchall()
-        return [decode_entry(body) for _, body in rows], str(rows[-1][0]) if rows else after
+            return [decode_entry(body) for _, body in rows], str(rows[-1][0]) if rows else after
 
     def count(
         self,
@@ -149,7 +129,7 @@ class SqliteStore:
         with self._database.reading() as db:
             rows = db.execute(statement, (limit,)).fetchall()
             (total,) = db.execute("SELECT count(*) FROM rejects").fetchone()
-        return [msgspec.msgpack.decode(body, type=Reject) for (body,) in rows], total
+            return [msgspec.msgpack.decode(body, type=Reject) for (body,) in rows], total
 
     def erase_rejects(self, rejects: Sequence[Reject]) -> None:
         rows = [(encode(reject.erased()), reject.name) for reject in rejects]
