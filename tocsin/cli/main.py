@@ -1,63 +1,16 @@
-"""The entry point: gathers the commands, and turns an error into a sentence."""
+"""The entry point: sets the process up, and turns an error or Ctrl-C into a sentence."""
 
+import gc
+import io
 import logging
 import os
 import signal
 import sys
-from typing import Annotated
 
-import typer
-
-from tocsin.cli import (
-    alerts,
-    analyses,
-    cluster,
-    demo,
-    doctor,
-    grafana,
-    models,
-    posts,
-    replay,
-    serve,
-    setup,
-    watch,
-)
 from tocsin.cli.output import plain, say
 from tocsin.errors import TocsinError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (
-    demo,
-    watch,
-    replay,
-    serve,
-    posts,
-    analyses,
-    alerts,
-    models,
-    setup,
-    doctor,
-    cluster,
-    grafana,
-):
-    app.add_typer(group.app)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"tocsin {version('tocsin')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _tocsin(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Marks the propaganda techniques in social-media posts, and rings when one of them surges."""
+INTERRUPTED = 130
 
 
 class _LogToTerminal(logging.Handler):
@@ -69,21 +22,51 @@ class _LogToTerminal(logging.Handler):
 
 def main() -> None:
     """Run the command line."""
+    try:
+        _set_up()
+        from tocsin.cli.commands import app
+
+        app()
+    except BaseException as error:
+        # Threads finish their work before the process ends. A further Ctrl-C need not wait.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        gc.freeze()  # Or the way out would collect, several times, what is about to go anyway.
+        if isinstance(error, TocsinError | OSError):
+            say(_sentence(error))
+            sys.exit(1)
+        if _by_interruption(error):
+            say("Stopped. Whatever was already saved is kept.")
+            sys.exit(INTERRUPTED)
+        raise
+
+
+def _set_up() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has it ignored.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Redirected on Windows, it is a code page.
     logger = logging.getLogger("tocsin")
     logger.addHandler(_LogToTerminal())
     logger.setLevel(logging.INFO)
     logger.propagate = False
     # A model's thread leaves the interpreter for each post; let it back in without a long wait.
     sys.setswitchinterval(0.0005)
+    # Imports and batches make many objects and few cycles.
+    gc.set_threshold(20_000)
     # BLAS would start a spinning thread a core, for sums too small to share out.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has it ignored.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        app()
-    except TocsinError as error:
-        say(str(error))
-        sys.exit(1)
-    except OSError as error:
-        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
-        sys.exit(1)
+    # pydantic would read every installed package's metadata, looking for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+
+
+def _by_interruption(error: BaseException | None) -> bool:
+    """Say whether Ctrl-C lies behind an error: Typer and libraries being imported wrap it."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+def _sentence(error: TocsinError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
