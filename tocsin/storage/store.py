@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tocsin.errors import ConfigError
 from tocsin.records import AnalysedPost, Coverage, Cursor, Deletion, Reject
 from tocsin.storage.entries import Entry, Field, NoteName, Notes
+from tocsin.storage.timelines import Timeline
 from tocsin.words import words_of
 
 CURSORS = "cursor"
@@ -174,6 +175,9 @@ class Store(Protocol):
         A post counts in each group that it has a value for. One with no author counts as its own.
         Elasticsearch estimates distinct authors past about 3,000 in a cell.
         """
+
+    def timelines(self, query: Query, by: Field, *, opening: int) -> Iterator[Timeline]:
+        """Yield each hashtag or narrative that has at least `opening` posts, in no order."""
 
     def extent(self) -> tuple[datetime, datetime] | None:
         """Return the times of the first and last posts; None if there are none."""

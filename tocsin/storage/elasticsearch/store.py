@@ -35,6 +35,7 @@ from tocsin.storage.store import (
     State,
     Written,
 )
+from tocsin.storage.timelines import Timeline, timelines_in
 
 _REJECT_FIELDS = {
     **dict.fromkeys(["name", "type", "source", "where", "reason"], KEYWORD),
@@ -110,6 +111,9 @@ class ElasticsearchStore:
         top: int | None = None,
     ) -> Counts:
         return counting.count(self.posts, query, by=by, step=step, authors=authors, top=top)
+
+    def timelines(self, query: Query, by: Field, *, opening: int) -> Iterator[Timeline]:
+        return timelines_in(self.scan(query), by, opening)
 
     def extent(self) -> tuple[datetime, datetime] | None:
         ends = [

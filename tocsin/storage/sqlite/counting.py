@@ -9,7 +9,7 @@ import numpy as np
 from tocsin.storage.entries import Field
 from tocsin.storage.sqlite.bulk import json_list
 from tocsin.storage.sqlite.columns import Columns, Hours, Integers
-from tocsin.storage.sqlite.encoding import HOUR, POST_FIELDS
+from tocsin.storage.sqlite.encoding import HOUR, POST_FIELDS, SERIAL_BITS
 from tocsin.storage.sqlite.selecting import needs_posts, period_of
 from tocsin.storage.store import Counts, Query
 from tocsin.storage.times import MICROSECOND
@@ -29,20 +29,14 @@ def count(
     since, until = period_of(query)
     width = step // MICROSECOND if step else until - since
     buckets = len(query.bucket_starts(step)) if step else 1
-    hours: Hours = db.execute(
-        "SELECT hour, revision FROM hours WHERE hour BETWEEN ? AND ?",
-        (since // HOUR, (until - 1) // HOUR),
-    ).fetchall()
+    hours = _hours(db, query)
     if authors or needs_posts(query) or POST_FIELDS.intersection(by):
         ids, times, profiles, people = columns.posts(db, query, hours)
         posts = None
     else:
         times, profiles, posts = _rolled_up(db, columns, hours, since, until, width)
 
-    wanted = (times >= since) & (times < until)
-    if (allowed := columns.allowed_profiles(db, query)) is not None:
-        wanted &= allowed[profiles]
-    rows = np.flatnonzero(wanted)
+    rows = _matching(db, columns, query, times, profiles)
     groups, codes = np.zeros_like(rows), np.zeros((1, 0), np.int64)
     for field in by:
         if field in POST_FIELDS:
@@ -67,6 +61,48 @@ def count(
     cells = np.bincount(rank[groups] * buckets + places, weights, (len(ranked) + 1) * buckets)
     table = cells.astype(np.int64).reshape(len(ranked) + 1, buckets)
     return Counts(list(ranked.values()), table[:-1])
+
+
+def courses(
+    db: sqlite3.Connection, columns: Columns, query: Query, by: Field, opening: int
+) -> list[tuple[str, list[int], list[int], list[int]]]:
+    """Return the parts of `Store.timelines`, with the ids of the opening posts."""
+    hours = _hours(db, query)
+    posts = columns.posts(db, query, hours)
+    ids, _, profiles, people = posts[:, _matching(db, columns, query, posts[1], posts[2])]
+    if (reposts := columns.allowed_profiles(db, Query().where(Field.KIND, "repost"))) is not None:
+        people[reposts[profiles]] = 0
+    rows, codes = _by_row(ids, *columns.post_facets(db, by, hours))
+    rows, sizes = rows[np.argsort(codes, kind="stable")], np.bincount(codes)
+    ids, seconds, people = ids[rows], ids[rows] >> SERIAL_BITS, people[rows]
+    chosen = np.flatnonzero(sizes >= opening)
+    ends = sizes.cumsum()[chosen]
+    return [
+        (
+            columns.names[code],
+            ids[a : a + opening].tolist(),
+            seconds[a:b].tolist(),
+            people[a:b].tolist(),
+        )
+        for code, a, b in np.column_stack([chosen, ends - sizes[chosen], ends]).tolist()
+    ]
+
+
+def _hours(db: sqlite3.Connection, query: Query) -> Hours:
+    since, until = period_of(query)
+    statement = "SELECT hour, revision FROM hours WHERE hour BETWEEN ? AND ?"
+    return db.execute(statement, (since // HOUR, (until - 1) // HOUR)).fetchall()
+
+
+def _matching(
+    db: sqlite3.Connection, columns: Columns, query: Query, times: Integers, profiles: Integers
+) -> Integers:
+    """Return the rows that are in a query's period, and whose profiles it allows."""
+    since, until = period_of(query)
+    wanted = (times >= since) & (times < until)
+    if (allowed := columns.allowed_profiles(db, query)) is not None:
+        wanted &= allowed[profiles]
+    return np.flatnonzero(wanted)
 
 
 def _rolled_up(

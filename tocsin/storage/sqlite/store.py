@@ -22,6 +22,7 @@ from tocsin.storage.sqlite.encoding import (
 )
 from tocsin.storage.sqlite.selecting import CREATED, period_of, select
 from tocsin.storage.store import CURSORS, Batch, Counts, Query, State, Written
+from tocsin.storage.timelines import Timeline
 from tocsin.storage.times import time_at
 
 FILE_NAME = "tocsin.db"
@@ -101,6 +102,21 @@ class SqliteStore:
             return counting.count(
                 db, self._columns, query, by=by, step=step, authors=authors, top=top
             )
+
+    def timelines(self, query: Query, by: Field, *, opening: int) -> Iterator[Timeline]:
+        statement = (
+            "SELECT entries.id, body FROM json_each(?) CROSS JOIN entries ON entries.id = value"
+        )
+        with self._database.reading() as db:
+            courses = counting.courses(db, self._columns, query, by, opening)
+        for start in range(0, len(courses), PAGE):
+            page = courses[start : start + PAGE]
+            wanted = json_list(sorted({id_ for _, ids, _, _ in page for id_ in ids}))
+            with self._database.reading() as db:
+                found = {id_: decode_entry(body) for id_, body in db.execute(statement, (wanted,))}
+            for name, ids, seconds, authors in page:
+                if all(id_ in found for id_ in ids):  # Or one has just been deleted.
+                    yield Timeline(name, [found[id_] for id_ in ids], seconds, authors)
 
     def extent(self) -> tuple[datetime, datetime] | None:
         with self._database.reading() as db:
