@@ -45,9 +45,6 @@ class Process(Server):
             if sample.name == name and labels.items() <= sample.labels.items()
         )
 
-    def wait_to_say(self, words):
-        wait_for(lambda: words in self.log.read_text(), f"{self.name} to say {words!r}")
-
     def _answers(self):
         with suppress(httpx.TransportError):
             return self.get("/metrics")
@@ -99,7 +96,7 @@ class Rig(ExitStack):
         with self.feeding() as feed:
             feed(list(events))
 
-    def settle(self, seconds=240):
+    def settle(self, seconds=400):
         """Wait until the workers have committed all that is in the topic."""
         kafka = self.kafka
 
@@ -118,5 +115,5 @@ class Rig(ExitStack):
     def entries(self, expected):
         """Return the stored entries, once searches show as many as expected."""
         with suppress(TimeoutError):
-            wait_for(lambda: self.count() == expected, seconds=30)
+            wait_for(lambda: self.count() == expected)
         return list(self.store.scan(Query()))

@@ -9,9 +9,11 @@ from tests.servers.jetstream import Jetstream
 from tests.servers.process import LOOPBACK, free_ports
 from tocsin.cli.wiring import Parts
 from tocsin.config import load_settings
-from tocsin.config.cluster import MetricsSettings
-from tocsin.errors import ConfigError
+from tocsin.config.cluster import KafkaSettings, MetricsSettings
+from tocsin.errors import ConfigError, UnavailableError
 from tocsin.inference.analyser import LocalAnalyser
+from tocsin.storage.sqlite import SqliteStore
+from tocsin.stream import kafka
 from tocsin.stream.metrics import serving
 
 
@@ -22,6 +24,15 @@ def nowhere():
 
 def test_a_worker_needs_kafka(tocsin):
     assert "set kafka.brokers" in tocsin("worker", exits=1).stderr
+
+
+def test_trying_a_broker_that_is_down_leaves_nothing_open(monkeypatch, nowhere):
+    monkeypatch.setattr(kafka, "CONNECT_SECONDS", 0.01)
+    down, before = kafka.Kafka(KafkaSettings(brokers=nowhere)), set(threading.enumerate())
+    for call in (down.topics, lambda: down.send("a", []), lambda: list(down.read("a", {}, {}))):
+        with pytest.raises(UnavailableError, match="check that it is running"):
+            call()
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_cluster_needs_a_pseudonym_key(tocsin, monkeypatch, nowhere):
@@ -76,7 +87,10 @@ def test_the_doctor_calls_every_part_and_goes_on_past_a_failure(tocsin, monkeypa
     assert list(well) == ["store", "pseudonym key", "model", "bluesky", "notifications"]
 
 
-def test_the_doctor_does_not_settle_the_stores_key(tocsin, monkeypatch):
+def test_the_doctor_does_not_make_a_store_or_settle_its_key(tocsin, monkeypatch, tmp_path):
+    assert "None yet" in tocsin("doctor", "store").stdout
+    assert not (tmp_path / "data").exists()
+    SqliteStore(tmp_path / "data").close()
     tocsin("doctor", "store")
     monkeypatch.setenv("TOCSIN_PSEUDONYM_KEY", "the-first-key-to-be-used")
     assert Parts(load_settings()).pseudonyms

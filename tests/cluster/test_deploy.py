@@ -13,19 +13,13 @@ from tocsin.config import load_settings
 
 pytestmark = pytest.mark.cluster
 
+VERSION = "5.5.1"
 DEPLOY = Path(__file__).parents[2] / "deploy"
-
-
-def _install(folder):
-    micromamba = process.program("micromamba", "install Compose")
-    process.run_installer(
-        micromamba, "create", "-y", "-p", folder, "-c", "conda-forge", "docker-compose"
-    )
 
 
 @pytest.fixture
 def configuration(tmp_path):
-    compose = process.installed("docker-compose", _install) / "bin/docker-compose"
+    compose = process.conda_package("docker-compose", VERSION) / "bin/docker-compose"
     copy = shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns("*.env"))
 
     def read(profile=None):

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from kafka import KafkaAdminClient, errors
 from msgspec.structs import replace
 
 from tests.cluster.rig import POSTS
@@ -89,6 +90,12 @@ def test_ingest_moves_its_cursor_only_once_kafka_has_the_posts(rig, broker):
         keys = [f"bluesky:{id_}" for id_ in ids]
         wait_for(lambda: len(rig.store.get(keys)) == 2, "both posts")
     assert [entry.post.author.isalnum() for entry in rig.entries(2)] == [True, True]
+
+
+def test_a_broker_that_answers_not_yet_is_asked_again(rig, monkeypatch):
+    answers = Mock(side_effect=[errors.CoordinatorLoadInProgressError, {"group": {}}])
+    monkeypatch.setattr(KafkaAdminClient, "list_group_offsets", answers)
+    assert rig.kafka.committed(rig.kafka.topic, "group") == {0: 0, 1: 0, 2: 0}
 
 
 def test_posts_reach_kafka_while_the_store_is_down(rig, monkeypatch):

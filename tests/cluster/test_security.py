@@ -3,11 +3,12 @@ import trustme
 
 from tests.making import post
 from tests.servers.kafka import PASSWORD, USER
+from tests.servers.process import LOOPBACK, free_ports
 from tests.servers.triton import Triton
 from tocsin.config.cluster import TritonSettings
-from tocsin.errors import ConfigError, TocsinError
+from tocsin.errors import ConfigError, TocsinError, UnavailableError
 from tocsin.inference.triton.client import TritonAnalyser
-from tocsin.stream import kafka
+from tocsin.stream import access, kafka
 
 pytestmark = pytest.mark.cluster
 
@@ -38,14 +39,46 @@ def test_posts_flow_through_a_secured_broker(broker, make_rig, store, tocsin, pr
     assert list(store.get(["test:1"])) == ["test:1"]
 
 
-@pytest.mark.parametrize("cause", ["Authentication", "certificate verify failed"])
-def test_a_refused_connection_to_kafka_is_explained(broker, monkeypatch, other_authority, cause):
-    monkeypatch.setattr(kafka, "CONNECT_SECONDS", 4)
-    wrong = {"password": "guessed"} if cause == "Authentication" else {"ca_file": other_authority}
-    settings = broker.start().settings(**way_in(broker, "SASL_SSL", **wrong))
-    with pytest.raises(ConfigError, match=cause) as refusal:
-        kafka.Kafka(settings).topics()
-    assert "guessed" not in str(refusal.value)
+@pytest.fixture
+def failure(broker, monkeypatch):
+    """Return what connecting raises, with no time for kafka-python to have heard why."""
+    broker.start()
+    monkeypatch.setattr(kafka, "CONNECT_SECONDS", 0.001)
+    monkeypatch.setattr(access, "KNOCK_SECONDS", 120)
+
+    def connect(**settings):
+        with pytest.raises(TocsinError) as raised:
+            kafka.Kafka(broker.settings(**settings)).topics()
+        return raised.value
+
+    return connect
+
+
+def test_a_refused_connection_to_kafka_is_explained(broker, failure, other_authority):
+    down = f"{LOOPBACK}:{free_ports(1)[0]}"
+    for protocol, wrong, cause in [
+        ("SASL_SSL", {"password": "guessed"}, "Authentication"),
+        ("SASL_PLAINTEXT", {"password": "guessed"}, "Authentication"),
+        ("SASL_SSL", {"mechanism": "SCRAM-SHA-256"}, "Mechanism"),
+        ("SASL_SSL", {"ca_file": other_authority}, "certificate verify failed"),
+    ]:
+        brokers = f"{down},{broker.addresses[protocol]}"
+        error = failure(**way_in(broker, protocol, brokers=brokers, **wrong))
+        assert isinstance(error, ConfigError)
+        assert cause in str(error)
+        assert "guessed" not in str(error)
+
+
+def test_a_broker_that_only_hangs_up_may_be_down_or_want_more(broker, failure):
+    for settings in (
+        {"brokers": broker.addresses["SSL"]},
+        {"brokers": broker.addresses["SASL_PLAINTEXT"]},
+        way_in(broker, "SSL", cert_file=None, key_file=None),
+        way_in(broker, "SSL", brokers=broker.addresses["PLAINTEXT"]),
+    ):
+        error = failure(**settings)
+        assert isinstance(error, UnavailableError)
+        assert "TLS and login" in str(error)
 
 
 def test_triton_asks_for_its_key_and_certificates(broker, tmp_path, other_authority):
@@ -62,5 +95,5 @@ def test_triton_asks_for_its_key_and_certificates(broker, tmp_path, other_author
         for changes in ({"api_key": "another"}, {"api_key": None}, {"ca_file": other_authority}):
             with pytest.raises(ConfigError, match="key and certificates"):
                 analyse(**changes)
-        with pytest.raises(TocsinError):
+        with pytest.raises(TocsinError, match=r"\[triton\]"):
             analyse(cert_file=None, key_file=None)

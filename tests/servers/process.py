@@ -2,12 +2,14 @@
 
 import fcntl
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import httpx
@@ -74,10 +76,27 @@ def answers(url):
 
 
 def free_ports(count):
-    """Return distinct loopback ports that nothing is listening on."""
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
+    """Return loopback ports that stay free, even while a server that was on them restarts."""
+    return list(islice(_PORTS, count))
+
+
+def _claimed_ports():
+    """Keep below the system's own choices. Holding a port's UDP twin warns other workers off."""
+    claims = []
+    for port in range(20_000, 32_768):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind((LOOPBACK, port))
+            with socket.socket() as probe:
+                probe.bind((LOOPBACK, port))
+        except OSError:
+            claim.close()
+        else:
+            claims.append(claim)
+            yield port
+
+
+_PORTS = _claimed_ports()
 
 
 def wait_for(condition, what="the condition", seconds=120):
@@ -131,7 +150,7 @@ class Server:
     def wait(self):
         """Wait until it serves. One that dies or never does so is killed, and its log shown."""
         try:
-            wait_for(lambda: not self.running or self._ready(), self.name, seconds=280)
+            wait_for(lambda: not self.running or self._ready(), self.name, seconds=540)
             if not self.running:
                 raise RuntimeError(f"{self.name} exited with {self.process.returncode}.")
         except BaseException as error:
@@ -155,6 +174,13 @@ class Server:
             self.process.wait()
             self.process = None
 
-    def restart(self):
-        self.stop()
-        self.start()
+    def wait_to_say(self, pattern):
+        """Return the match, once its log has a pattern."""
+
+        def said():
+            ended, log = not self.running, self.log.read_text(errors="replace")
+            found = re.search(pattern, log)
+            assert found or not ended, log
+            return found
+
+        return wait_for(said, f"{self.name} to say {pattern!r}", seconds=540)

@@ -117,11 +117,12 @@ def monitor(parts: Parts) -> None:
 
 def _run(parts: Parts, job: "Callable[[], Job]", **probes: Callable[[], object]) -> bool:
     """Run a process's job beside its metrics; say whether it ended, rather than being stopped."""
+    from tocsin.analysis.monitor import LEASE_RECORD
     from tocsin.cli.running import run_together
     from tocsin.stream import metrics
 
     store = parts.store
-    probes["store"] = lambda: store.state("lease", "monitor")
+    probes["store"] = lambda: store.state(*LEASE_RECORD)
     with suppress(KeyboardInterrupt), metrics.serving(parts.settings.metrics, probes):
         run_together(job())
         return True

@@ -1,10 +1,11 @@
 """`tocsin doctor`: a real call to every part that is set up."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -46,46 +47,57 @@ def doctor(
 ) -> None:
     """Check each part with a real call, and fail if any does. Nobody is notified."""
     usual = [part for part in Part if part != Part.KAFKA or parts.settings.kafka.brokers]
-    rows = [row for part in only or usual for row in _rows(parts, part)]
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        # Checking makes no store: until there is one, the other parts are given an empty stand-in.
+        lent = parts if _has_store(parts) else parts.with_flags(data=Path(scratch))
+        rows = [row for part in only or usual for row in _rows(_checks(parts, lent, part), part)]
     print_rows(rows, as_json=as_json)
     if not all(row["ok"] for row in rows):
         raise typer.Exit(1)
 
 
-def _rows(parts: Parts, part: Part) -> Iterator[dict[str, object]]:
+def _rows(checks: Checks, part: Part) -> Iterator[dict[str, object]]:
     try:
-        checks = list(_checks(parts, part))
+        listed = list(checks)
     except TocsinError as error:
         yield {"part": part.value, "ok": False, "found": str(error)}
         return
-    for name, check in checks:
+    for name, check in listed:
         try:
             yield {"part": name, "ok": True, "found": check()}
         except TocsinError as error:
             yield {"part": name, "ok": False, "found": str(error)}
 
 
-def _checks(parts: Parts, part: Part) -> Checks:
+def _checks(parts: Parts, lent: Parts, part: Part) -> Checks:
     from tocsin.ingest.terms import Terms
 
     match part:
         case Part.STORE:
             yield "store", partial(_store, parts)
-            yield "pseudonym key", partial(_pseudonym_key, parts)
+            yield "pseudonym key", partial(_pseudonym_key, lent)
         case Part.MODEL:
             yield "model", partial(_model, parts)
         case Part.KAFKA:
             yield "kafka", partial(_kafka, parts)
         case Part.SOURCES:
-            for source in live_sources(parts, Terms()):
+            for source in live_sources(lent, Terms()):
                 yield source.name, partial(_source, source)
         case Part.NOTIFICATIONS:
-            yield "notifications", partial(_notifications, parts)
+            yield "notifications", partial(_notifications, lent)
+
+
+def _has_store(parts: Parts) -> bool:
+    from tocsin.storage.sqlite.store import FILE_NAME
+
+    return bool(parts.settings.elasticsearch.url) or (parts.settings.data / FILE_NAME).exists()
 
 
 def _store(parts: Parts) -> str:
     from tocsin.storage.store import Query
 
+    if not _has_store(parts):
+        return f"None yet in {parts.settings.data}; the first replay or watch will make one"
     if describe := getattr(parts.store, "describe", None):
         return str(describe())
     return (
@@ -96,7 +108,7 @@ def _store(parts: Parts) -> str:
 def _pseudonym_key(parts: Parts) -> str:
     if not parts.store.state(*FINGERPRINT):  # Asking for the pseudonyms would settle it for good.
         parts.pseudonym_key()
-        return "The store has none yet, and will take this one"
+        return "The store has none yet, and takes the first that it is written with"
     _ = parts.pseudonyms
     return "The one that the store is written with"
 
@@ -125,6 +137,8 @@ def _kafka(parts: Parts) -> str:
 
 
 def _source(source: "LiveSource[Any]") -> str:
+    import asyncio
+
     return asyncio.run(source.check())
 
 

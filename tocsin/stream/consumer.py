@@ -6,7 +6,6 @@ only when asked, and any failure ends the process, so that the next one starts f
 """
 
 import asyncio
-import logging
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from tempfile import TemporaryDirectory
@@ -41,7 +40,7 @@ class Consumer:
         session = kafka.settings.session_timeout.total_seconds()
         self._app: Any = faust.App(
             group,
-            broker=[f"kafka://{broker}" for broker in kafka.brokers],
+            broker=[f"kafka://{broker}" for broker in kafka.access.brokers],
             broker_credentials=_credentials(kafka),
             broker_session_timeout=session,
             broker_heartbeat_interval=min(1.0, session / 4),
@@ -62,8 +61,6 @@ class Consumer:
     @asynccontextmanager
     async def joined(cls, kafka: Kafka, group: str) -> AsyncIterator["Consumer"]:
         """Join a group, and leave it afterwards so that the others take over at once."""
-        for name in ("faust", "mode", "aiokafka"):  # What matters is raised, as a sentence.
-            logging.getLogger(name).addHandler(logging.NullHandler())
         with TemporaryDirectory() as folder:
             consumer = cls(kafka, group, folder)
             starting = asyncio.create_task(consumer._start())
@@ -123,12 +120,12 @@ class Consumer:
 
 
 def _credentials(kafka: Kafka) -> Any:
-    settings = kafka.settings
+    settings, tls = kafka.settings, kafka.access.tls
     if settings.password:
         return faust.SASLCredentials(
             username=settings.username,
             password=settings.password.get_secret_value(),
             mechanism=settings.mechanism,
-            ssl_context=kafka.tls,
+            ssl_context=tls,
         )
-    return faust.SSLCredentials(kafka.tls) if kafka.tls else None
+    return faust.SSLCredentials(tls) if tls else None

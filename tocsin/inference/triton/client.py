@@ -89,7 +89,10 @@ class TritonAnalyser:
                 ) from error
             if error.status() == "StatusCode.INVALID_ARGUMENT":
                 raise InputError(f"{self._name} could not analyse a text ({cause}).") from error
-            raise UnavailableError(f"{self._name} is not available ({cause}).") from error
+            raise UnavailableError(  # A server that wants TLS or a certificate just hangs up.
+                f"{self._name} is not available ({cause}): check that it is running, "
+                "and that [triton] has the TLS that it wants."
+            ) from error
 
 
 def _parts(texts: Sequence[str]) -> Iterator[slice]:

@@ -53,7 +53,7 @@ def write_repository(folder: Path, model: str, *, gpu: bool) -> Card:
         shutil.copy(Path(__file__).with_name("backend.py"), draft / "1/model.py")
         if name == _OWN_MODEL:
             shutil.copytree(Path(model).expanduser(), draft / "1" / name)
-        (draft / "config.pbtxt").write_text(_configuration(card))
+        (draft / "config.pbtxt").write_text(_configuration(card), "utf-8")
         pins = [f"{library}=={version(library)}" for library in _LIBRARIES]
         (draft / _REQUIREMENTS).write_text("\n".join([*pins, *_GPU_LIBRARIES * gpu, ""]))
         if target.exists():

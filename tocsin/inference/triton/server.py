@@ -20,6 +20,9 @@ from tocsin.errors import ConfigError, ModelError, needs_extra
 from tocsin.inference.triton import protocol
 from tocsin.inference.triton.repository import requirements_of
 
+with needs_extra("cluster"):
+    import psutil
+
 log = logging.getLogger(__name__)
 
 # With NumPy 2 this server says that it is ready, and dies on its first request.
@@ -74,9 +77,6 @@ def serve(folder: Path, listening: Listening, metrics: MetricsSettings) -> None:
 
 def _supervise(command: list[str], environment: dict[str, str]) -> None:
     """Stop a server whose backend has died: it would go on, failing every request for ever."""
-    with needs_extra("cluster"):
-        import psutil
-
     with psutil.Popen(command, env=environment) as server, suppress(KeyboardInterrupt):
         try:
             dead: set[int] = set()
