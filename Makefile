@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WORKERS ?= 2
 WEIGHTS := tocsin/inference/weights
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo setup test lint models
+# uv compiles nothing ahead, so with this set every command would compile every library afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo setup test lint docs models
 
 demo: .venv/core
 	$(BIN)/tocsin demo
@@ -11,13 +15,16 @@ demo: .venv/core
 setup: .venv/everything
 
 test: setup
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses $(WORKERS) $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python -m tests.reference
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -28,7 +35,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/everything: pyproject.toml | $(BIN)/uv
-	$(INSTALL) --editable '.[x,train,cluster,grafana]' --group dev
+	$(INSTALL) --editable '.[x,compare,cluster,grafana]' --group dev
 	touch $@ .venv/core
 
 # Rebuilds the shipped models from their recipes, teachers first. It takes hours on a CPU, and resumes.
