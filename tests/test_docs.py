@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, its first steps work, and it leaves no command out."""
+"""The manual leaves nothing out, names nothing that is not there, and its first steps work."""
 
 import re
 import shlex
@@ -7,27 +7,59 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from tocsin.cli.main import app
+from tests import reference
+from tocsin.config import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
+COMMANDS = dict(reference.commands())
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page])
+    assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
 
 
-def test_every_command_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    assert [name for name in get_command(app).commands if f"tocsin {name}" not in manual] == []
+def test_the_reference_is_current():
+    assert PAGES["docs/reference.md"] == reference.reference(), "Run make docs."
+
+
+def test_every_command_flag_and_setting_has_help():
+    missing = [name for name, command in COMMANDS.items() if not command.help]
+    for name, command in COMMANDS.items():
+        missing += [f"{name} {one.name}" for one in command.params if not (one.help or one.hidden)]
+    schema = Settings.model_json_schema()
+    for table in (schema, *schema["$defs"].values()):
+        for name, field in table.get("properties", {}).items():
+            is_table = "$ref" in field or field.get("type") == "object"
+            if not (is_table or field.get("description")):
+                missing.append(f"{table['title']}.{name}")
+    assert missing == []
+
+
+def test_every_command_is_explained_outside_the_reference():
+    manual = "".join(text for page, text in PAGES.items() if page != "docs/reference.md")
+    assert [name for name in COMMANDS if name not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_flag_shown_with_a_command_is_one_of_its_own(page):
+    wrong = []
+    for name, command in COMMANDS.items():
+        known = {flag for one in command.params for flag in (*one.opts, *one.secondary_opts)}
+        for rest in re.findall(rf"{name} ([^`\n|]*)", PAGES[page]):
+            flags = re.findall(r"(?<![\w-])--[\w-]+", rest.partition(" # ")[0])
+            wrong += [f"{name} {flag}" for flag in flags if flag not in {*known, "--help"}]
+    assert wrong == []
 
 
 def test_the_first_steps_work(tocsin):
