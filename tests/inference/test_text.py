@@ -1,12 +1,18 @@
 """Offsets survive the trip to the model and back."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from tocsin.inference.language import language_of
+from tocsin.inference.loading import WEIGHTS
+from tocsin.inference.manifest import TOKENIZER_FILE
 from tocsin.inference.spans import whole_words
 from tocsin.inference.view import view_of
+from tocsin.inference.windows import Windower
 
 PIECES = [
     "RT @a_b: ",
@@ -76,6 +82,23 @@ def test_marks_stay_inside_any_text(analyser, noise, lang):
     for mark in [*analysis.spans, *analysis.targets, *analysis.entities, *mentions]:
         assert 0 <= mark.start < mark.end <= len(text)
     assert {span.technique for span in analysis.spans} <= set(analysis.techniques)
+
+
+@cache
+def windower(model):
+    return Windower(Tokenizer.from_file(str(WEIGHTS / model / TOKENIZER_FILE)))
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(texts, texts, st.sampled_from(["compact-en", "compact-ar", "roberta-en"]))
+def test_a_words_tokens_lead_back_to_that_word_amid_any_text(before, after, model):
+    text = f"{before} sheeple {after}"
+    view = view_of(text)
+    start, end = view.from_stored(len(before) + 1, len(before) + 8)
+    offsets = [token for window in windower(model)([view.text]) for token in window.offsets]
+    own = [token for token in offsets if token[0] < end and token[1] > start]
+    ((first, past),) = [view.to_stored(*word) for word in whole_words(view.text, own)]
+    assert text[first:past] == "sheeple"
 
 
 @pytest.mark.parametrize(
