@@ -29,7 +29,7 @@ def open_store(data: str | Path | None = None) -> "Store":
     from tocsin.cli.wiring import Parts
     from tocsin.config import load_settings
 
-    return Parts(load_settings(data=data)).store
+    return Parts(load_settings(data=data), create=False).store
 
 
 @cache

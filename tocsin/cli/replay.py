@@ -10,7 +10,7 @@ from typer import Option
 from tocsin.cli import alerts
 from tocsin.cli.cluster import send_in
 from tocsin.cli.file_flags import Files, dated_layout_from, layout_from
-from tocsin.cli.options import AsJson, ModelName, parts_from, takes
+from tocsin.cli.options import AsJson, ModelName, existing_parts_from, parts_from, takes
 from tocsin.cli.output import print_json_lines, print_rows, progress_bars, say
 from tocsin.cli.serve import Host, Port, listening_on, serve_page
 from tocsin.cli.wiring import Parts
@@ -157,19 +157,16 @@ def classify(
 ) -> None:
     """Print each post's techniques, themes and stance as a line of JSON. Nothing is stored."""
     from tocsin.cli.classifying import classify_readings
-    from tocsin.inference.analyser import LocalAnalyser
     from tocsin.ingest.files.source import FileSource
 
     source = FileSource(files, layout)
-    parts = parts.with_flags(model=model)
-    analyser = LocalAnalyser(parts.settings.model, scheme=scheme) if scheme else parts.analyser
-    classify_readings(source, analyser)
+    classify_readings(source, parts.with_flags(model=model).analyser_under(scheme))
     if failures := [reading.failure for reading in source.readings if reading.failure]:
         raise InputError(" ".join(failures))
 
 
 @app.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def rejects(
     parts: Parts,
     limit: Annotated[int, Option(min=1, max=10**9, help="How many of the latest to list.")] = 50,
