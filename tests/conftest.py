@@ -48,10 +48,13 @@ def analyser():
 
 @pytest.fixture
 def tocsin():
-    """Run the command as a user would. It must exit as expected and never show a traceback."""
+    """Run the command as a user would, perhaps `under` another, such as one that sets a limit.
 
-    def run(*arguments, exits=0, stdin=None):
-        command = [sys.executable, "-m", "tocsin", *map(str, arguments)]
+    It must exit as expected and never show a traceback.
+    """
+
+    def run(*arguments, exits=0, stdin=None, under=()):
+        command = [*under, sys.executable, "-m", "tocsin", *map(str, arguments)]
         result = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
         assert "Traceback" not in result.stderr, result.stderr
         assert result.returncode == exits, result.stderr

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from tests.making import START, post, write
-from tocsin.analysis.monitor import LEASE, Monitor, Retention
+from tocsin.analysis.monitor import LEASE, LEASE_RECORD, Monitor, Retention
 from tocsin.errors import UnavailableError
 from tocsin.storage.store import EXPIRED_AT_ONCE, Query
 
@@ -69,6 +69,16 @@ def test_catching_up_outwaits_a_monitor_that_was_killed(store):
     killed.round()
     successor.catch_up()
     assert log == ["killed starts", "killed", "successor starts", "successor"]
+
+
+def test_ctrl_c_while_catching_up_frees_the_lease(store):
+    class Interrupted:
+        def perform(self, now):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Monitor(store, lambda: [Interrupted()]).catch_up()
+    assert store.state(*LEASE_RECORD) is None
 
 
 def test_an_outage_in_one_duty_does_not_cost_the_others_their_turn(store):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from typing import Protocol, runtime_checkable
 
 import msgspec
@@ -115,7 +116,11 @@ class Monitor:
     def _outwait_dead_holder(self) -> None:
         """Wait until the lease is ours, or changes, which shows that its holder is alive."""
         first = self._store.state(*LEASE_RECORD)
-        while not self._lead() and self._store.state(*LEASE_RECORD) == first:
+        for looks in count():
+            if self._lead() or self._store.state(*LEASE_RECORD) != first:
+                return
+            if looks == 20:
+                log.info("Waiting up to %d s for another monitor to answer.", LEASE.seconds)
             time.sleep(0.1)
 
     def _lead(self) -> bool:

@@ -1,16 +1,24 @@
 """The entry point: sets the process up, and turns an error or Ctrl-C into a sentence."""
 
+import errno
 import gc
 import io
 import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from tocsin.cli.output import plain, say
 from tocsin.errors import TocsinError
 
 INTERRUPTED = 130
+
+_ADVICE: dict[int | None, str] = {
+    errno.ENOSPC: ": free some space and run again",
+    errno.EROFS: ": choose a place that can be written",
+    errno.EACCES: ": fix its permissions, or choose another place",
+}
 
 
 class _LogToTerminal(logging.Handler):
@@ -33,6 +41,9 @@ def main() -> None:
         gc.freeze()  # Or the way out would collect, several times, what is about to go anyway.
         if isinstance(error, TocsinError | OSError):
             say(_sentence(error))
+            sys.unraisablehook = lambda _: None  # A full disk fails each open file again.
+            with suppress(OSError):
+                sys.stdout.close()
             sys.exit(1)
         if _by_interruption(error):
             say("Stopped. Whatever was already saved is kept.")
@@ -67,6 +78,7 @@ def _by_interruption(error: BaseException | None) -> bool:
 
 
 def _sentence(error: TocsinError | OSError) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    if not (isinstance(error, OSError) and error.strerror):
+        return str(error)
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror}{where}{_ADVICE.get(error.errno, '')}."

@@ -2,9 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from tocsin.errors import ConfigError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -59,6 +63,30 @@ def print_rows(
         for row in rows:
             table.add_row(*(Text(plain(_cell(row[name]))) for name in names))
         _console(stderr=False).print(table)
+
+
+@contextmanager
+def replacing(path: Path | None) -> Iterator[IO[bytes]]:
+    """Lend a file that takes the place of `path` only once it is whole; else standard output."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    if not path.parent.is_dir() or path.is_dir():
+        raise ConfigError(f"{path} cannot be written: name a file in a folder that exists.")
+    special = path.is_symlink() or (path.exists() and not path.is_file())
+    draft = path if special else path.with_name(f"{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        if not special:
+            draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        if not special and draft.exists():
+            draft.unlink()
 
 
 def progress_bars() -> "Progress":

@@ -1,17 +1,14 @@
 """`tocsin search`, `export` and `forget`."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from tocsin.cli.options import AsJson, existing_parts_from, query_from, takes
-from tocsin.cli.output import print_rows, progress_bars, say
+from tocsin.cli.output import print_rows, progress_bars, replacing, say
 from tocsin.cli.wiring import Parts
 from tocsin.errors import ConfigError
 
@@ -80,7 +77,7 @@ def export(
     if format_ is Format.CORRECTIONS:
         query = query.where(Field.CORRECTED, "yes")
     total = _total(parts, query)
-    with progress_bars() as bars, _replacing(output) as file:
+    with progress_bars() as bars, replacing(output) as file:
         entries = parts.store.scan(query)
         shown = entries if file.isatty() else bars.track(entries, total, description="Exporting")
         corrections = format_ is Format.CORRECTIONS
@@ -127,24 +124,3 @@ def forget(
 
 def _total(parts: Parts, query: "Query") -> int:
     return int(parts.store.count(query).values.sum())
-
-
-@contextmanager
-def _replacing(path: Path | None) -> Iterator[IO[bytes]]:
-    """Lend a file that takes the place of `path` only once it is whole."""
-    if path is None or str(path) == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    if not path.parent.is_dir() or path.is_dir():
-        raise ConfigError(f"{path} cannot be written: name a file in a folder that exists.")
-    special = path.is_symlink() or (path.exists() and not path.is_file())
-    draft = path if special else path.with_name(f"{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        if not special:
-            draft.replace(path)
-    finally:
-        if not special:
-            draft.unlink(missing_ok=True)

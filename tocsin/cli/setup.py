@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tocsin.cli.output import say
+from tocsin.cli.output import replacing, say
 from tocsin.errors import ConfigError
 
 app = typer.Typer()
@@ -19,9 +19,8 @@ def init(
     """Write a settings file that explains every setting, with starter themes."""
     from tocsin.config.template import template
 
-    try:
-        with file.open("x", encoding="utf-8") as written:
-            written.write(template(terms or []))
-    except FileExistsError as error:
-        raise ConfigError(f"{file} is there already: move it away, or use --config.") from error
+    if file.exists():
+        raise ConfigError(f"{file} is there already: move it away, or use --config.")
+    with replacing(file) as written:
+        written.write(template(terms or []).encode())
     say(f"Wrote {file}.")

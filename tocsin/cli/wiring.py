@@ -88,14 +88,14 @@ class Parts:
         """Pseudonyms under the one key that the store has always been written with."""
         from tocsin.ingest.pseudonyms import Pseudonyms
 
-        pseudonyms = Pseudonyms(self.pseudonym_key())
+        store, pseudonyms = self.store, Pseudonyms(self.pseudonym_key())
         fingerprint = f'"{pseudonyms.fingerprint}"'.encode()
-        self.store.swap_state(*FINGERPRINT, fingerprint, None)
-        kept = self.store.state(*FINGERPRINT)
+        store.swap_state(*FINGERPRINT, fingerprint, None)
+        kept = store.state(*FINGERPRINT)
         if kept and kept.value != fingerprint:
             raise ConfigError(
                 "This store was written with another pseudonym key, so authors would be counted "
-                "twice: set TOCSIN_PSEUDONYM_KEY to that key, or use another store."
+                "twice: restore its pseudonym.key or TOCSIN_PSEUDONYM_KEY, or use another store."
             )
         return pseudonyms
 

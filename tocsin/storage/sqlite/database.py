@@ -2,9 +2,10 @@
 
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -131,8 +132,13 @@ class Database:
         return True
 
     def _create(self) -> None:
-        with self._connection() as db:
-            db.execute("PRAGMA journal_mode = WAL")
+        deadline = time.monotonic() + BUSY_SECONDS
+        while time.monotonic() < deadline:
+            # Of two processes that ask for this at once, one is refused without any wait.
+            with suppress(UnavailableError), self._connection() as db:
+                db.execute("PRAGMA journal_mode = WAL")
+                break
+            time.sleep(0.01)
         with self.writing() as db:
             if not _is_empty(db):  # Another process was first.
                 return
