@@ -6,6 +6,8 @@ import pytest
 from tocsin.errors import InputError
 from tocsin.records import Span
 from tocsin.training.corpora import Example, read_examples
+from tocsin.training.recipe import Corpus, Recipe
+from tocsin.training.splits import read_splits
 
 FILE = Path("labels.json")
 
@@ -38,6 +40,23 @@ def test_labels_can_be_kept_apart_from_their_texts():
     assert read_examples(FILE, Path("texts.jsonl")) == [
         Example(id="a", text="Words", stance="opposes")
     ]
+
+
+def test_a_later_corpus_relabels_a_post_within_its_own_scheme():
+    def corpus(name, techniques, ids, **settings):
+        posts = [{"id": n, "text": f"Post {n}", "techniques": techniques} for n in ids]
+        Path(name).write_text(json.dumps(posts))
+        return Corpus(path=name, hold_out=0.5, **settings)
+
+    corpora = (
+        corpus("first", ["doubt"], range(20)),
+        corpus("again", [], range(5)),
+        corpus("memes", ["slogans"], range(20), scheme="memes"),
+        corpus("unlabelled", None, range(9)),
+    )
+    splits = read_splits(Recipe(name="any", corpora=corpora))
+    ids = [sorted(int(one.id) for one in split.training + split.held_out) for split in splits]
+    assert ids == [[*range(5, 20)], [*range(5)], [*range(20)], [*range(9)]]
 
 
 @pytest.mark.parametrize(

@@ -1,64 +1,27 @@
 """Training a tiny encoder on a small problem, all the way to a model that users can load."""
 
 import json
-import random
 
 import pytest
-import transformers
-from msgspec.structs import replace
+import torch
 
+from tests.training.small_problem import CUES, FILLERS, PROBE, recipe
+from tocsin.errors import ModelError
 from tocsin.inference.adapter import TorchEngine
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.inference.loading import load_model
-from tocsin.inference.manifest import Architecture
+from tocsin.inference.manifest import read_manifest
 from tocsin.inference.model import Model
 from tocsin.training import fitting
-from tocsin.training.recipe import Corpus, Recipe
+from tocsin.training.batches import stacked
+from tocsin.training.narrowing import narrow
+from tocsin.training.recipe import Corpus
 from tocsin.training.run import train
+from tocsin.training.splits import read_splits
+from tocsin.training.tagging import TaggingCourse
+from tocsin.training.variant import Variant
 
 pytestmark = pytest.mark.comparison
-
-FILLERS = "the clinic opens today and people come for a dose of care in town".split()  # noqa: SIM905
-CUES = {"poison": "loaded_language", "sheeple": "name_calling"}
-PROBE = "the people come for poison today"
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """A folder with an untrained encoder and posts in which each cue word is a technique."""
-    folder = tmp_path_factory.mktemp("training")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "unused", *FILLERS, *CUES]
-    vocabulary = {word: number for number, word in enumerate(words)}
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder / "encoder")
-    transformers.set_seed(0)
-    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = transformers.BertConfig(vocab_size=len(words), intermediate_size=64, **shape)
-    transformers.BertModel(config).save_pretrained(folder / "encoder")
-
-    dice = random.Random(0)
-    with (folder / "posts.jsonl").open("w") as file:
-        for _ in range(400):
-            text = " ".join(dice.sample([*FILLERS, *CUES], 6))
-            spans = [
-                {"start": text.index(cue), "end": text.index(cue) + len(cue), "technique": name}
-                for cue, name in CUES.items()
-                if cue in text
-            ]
-            print(json.dumps({"text": text, "lang": "en", "spans": spans}), file=file)
-    return folder
-
-
-def recipe(folder, adapter_rank=None, **changes):
-    base = Recipe(
-        name="tiny",
-        corpora=(Corpus(path=str(folder / "posts.jsonl"), hold_out=0.2),),
-        architecture=Architecture(
-            encoder=str(folder / "encoder"), adapter_rank=adapter_rank, lstm_size=16
-        ),
-        batch_tokens=64,
-        learning_rate=3e-3,
-    )
-    return replace(base, **changes)
 
 
 def marked(analysis):
@@ -97,7 +60,8 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_model(folder, tmp_
 
 
 def test_an_adapter_runs_alike_on_both_engines_and_teaches_from_bare_text(folder, tmp_path):
-    manifest = train(recipe(folder, adapter_rank=4, epochs=8, patience=8), tmp_path / "teacher")
+    train(recipe(folder, adapter_rank=4, epochs=8, patience=8), tmp_path / "teacher")
+    manifest = read_manifest(tmp_path / "teacher")
     in_torch = Model(tmp_path / "teacher", manifest, TorchEngine(tmp_path / "teacher", "cpu"), 0)
     expected = in_torch.analyse([PROBE, "a much longer post, so that the probe is padded " * 3])[0]
     (in_onnx,) = load_model(tmp_path / "teacher").analyse([PROBE])
@@ -108,7 +72,7 @@ def test_an_adapter_runs_alike_on_both_engines_and_teaches_from_bare_text(folder
 
     posts = [json.loads(line) for line in (folder / "posts.jsonl").read_text().splitlines()]
     bare = tmp_path / "bare.jsonl"
-    bare.write_text("\n".join(json.dumps({"text": post["text"]}) for post in posts))
+    bare.write_text("\n".join(json.dumps({"id": "", "text": post["text"]}) for post in posts))
     corpora = (
         Corpus(path=str(bare), hold_out=0),
         Corpus(path=str(folder / "posts.jsonl"), hold_out=1),
@@ -116,3 +80,36 @@ def test_an_adapter_runs_alike_on_both_engines_and_teaches_from_bare_text(folder
     plan = recipe(folder, teacher=str(tmp_path / "teacher"), corpora=corpora, epochs=8, patience=8)
     train(plan, tmp_path / "student")
     assert marked(load_model(tmp_path / "student").analyse([PROBE])[0]) == marked(expected)
+
+
+def test_a_run_can_go_on_from_an_earlier_one_of_the_same_shape(folder, tmp_path):
+    def score(**changes):
+        plan = recipe(folder, **changes)
+        return fitting.average_precision(TaggingCourse(plan, read_splits(plan)))
+
+    train(recipe(folder, epochs=3), tmp_path / "first")
+    assert score(start_from="first") > 0.9 > score()
+    with pytest.raises(ModelError, match="another architecture"):
+        score(start_from="first", adapter_rank=4)
+    with pytest.raises(ModelError, match="no finished training run"):
+        score(start_from="nowhere")
+
+
+def test_narrowing_makes_a_smaller_network_that_reads_much_the_same(folder):
+    plan = recipe(folder, variant=Variant(embedding=False))
+    course = TaggingCourse(plan, read_splits(plan))
+    network, batch = course.network.eval(), stacked(course.held_out, torch.device("cpu"))
+    block, outputs = network.encoder.encoder.layer[-1].output, []
+
+    def narrowed(width=None):
+        if width:
+            narrow(network, course.lessons, width)
+        with block.dense.register_forward_hook(lambda *call: outputs.append(call[-1])):
+            network(batch.ids, batch.mask)
+        error = (outputs[-1] - outputs[0]).norm() / outputs[0].norm()
+        return sum(weight.numel() for weight in network.parameters()), error.item()
+
+    (size, _), (full_size, full_error), (less_size, less_error) = map(narrowed, (None, 64, 48))
+    assert less_size < full_size == size
+    assert full_error < 0.01
+    assert less_error < 0.1

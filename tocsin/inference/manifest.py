@@ -1,9 +1,10 @@
 """`model.json`: what a model folder holds, and the numbers that turn its outputs into labels."""
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tocsin.errors import ModelError
 from tocsin.taxonomy import TECHNIQUES
@@ -15,6 +16,8 @@ MANIFEST_FILE = "model.json"
 TOKENIZER_FILE = "tokenizer.json"
 GRAPH_FILE = "model.onnx"
 ADAPTER_FILE = "adapter.safetensors"
+DETECTOR_FILE = "detector.json"
+"""Stands in for the manifest in a model that is made only for comparison."""
 
 
 class Architecture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,11 +25,12 @@ class Architecture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face model name, or a folder."""
-    layers: int | None = None
+    layers: Annotated[int, Meta(ge=1)] | None = None
     """Keep only this many of the encoder's layers."""
-    adapter_rank: int | None = None
+    adapter_rank: Annotated[int, Meta(ge=1)] | None = None
     """Train a low-rank adapter and leave the encoder's own weights on the hub."""
-    lstm_size: int = 64
+    lstm_size: Annotated[int, Meta(ge=0)] = 64
+    """With 0 there is no LSTM, and the heads read the encoder directly."""
 
 
 class Decision(Struct, frozen=True, kw_only=True):
@@ -97,6 +101,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 def read_manifest(folder: Path) -> Manifest:
     """Read a model folder's manifest, refusing one that this release cannot run."""
+    if (folder / DETECTOR_FILE).exists():
+        raise ModelError(f"{folder} is a model for comparison, which only tocsin evaluate runs.")
     try:
         manifest = msgspec.json.decode((folder / MANIFEST_FILE).read_bytes(), type=Manifest)
     except (OSError, msgspec.DecodeError) as error:

@@ -20,17 +20,20 @@ from tocsin.taxonomy import TECHNIQUES
 class Network(nn.Module):
     """One forward pass gives post labels, tag emissions and a vector for every token."""
 
-    def __init__(self, architecture: Architecture, schemes: int) -> None:
+    def __init__(self, architecture: Architecture, schemes: int, encoder: Any = None) -> None:
         super().__init__()
-        self.encoder = _encoder(architecture)
+        self.encoder = encoder or load_encoder(architecture)
         width, hidden = self.encoder.config.hidden_size, architecture.lstm_size
         self.dropout = nn.Dropout(0.1)
-        self.narrow = nn.Linear(width, 2 * hidden)
-        self.rightward = nn.LSTM(2 * hidden, hidden, batch_first=True)
-        self.leftward = nn.LSTM(2 * hidden, hidden, batch_first=True)
-        self.tags = _SchemeHead(4 * hidden, layout.SHARED_CHAINS, len(TECHNIQUES), schemes, -1.5)
+        self.has_lstm = hidden > 0
+        if self.has_lstm:
+            self.narrow = nn.Linear(width, 2 * hidden)
+            self.rightward = nn.LSTM(2 * hidden, hidden, batch_first=True)
+            self.leftward = nn.LSTM(2 * hidden, hidden, batch_first=True)
+        features = 4 * hidden or width
+        self.tags = _SchemeHead(features, layout.SHARED_CHAINS, len(TECHNIQUES), schemes, -1.5)
         self.labels = _SchemeHead(
-            width + 4 * hidden, layout.SHARED_LABELS, len(layout.SCHEME_LABELS), schemes, -2.0
+            width + features, layout.SHARED_LABELS, len(layout.SCHEME_LABELS), schemes, -2.0
         )
         self.evidence = nn.Parameter(torch.full((len(TECHNIQUES),), 0.5))
         self.switch_costs = nn.Parameter(torch.full((self.tags.size,), 2.5))
@@ -40,8 +43,7 @@ class Network(nn.Module):
         """Return logits [post, label], emissions [post, token, chain] and token vectors."""
         layers = self.encoder(ids, attention_mask=mask, output_hidden_states=True).hidden_states
         states = self.dropout(layers[-1])
-        narrow = self.narrow(states)
-        features = torch.cat([narrow, self._bilstm(narrow, mask)], dim=-1)
+        features = self._bilstm(self.narrow(states), mask) if self.has_lstm else states
         real = mask.unsqueeze(-1).to(states.dtype)
         padding = (1 - real) * layout.IMPOSSIBLE
         emissions = self.tags(features) * real + padding
@@ -52,12 +54,12 @@ class Network(nn.Module):
         return logits + self._span_evidence(emissions), emissions, vectors
 
     def _bilstm(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Read both ways, each post from its own last token, so that padding changes nothing."""
+        """Add a reading each way. A post is read from its own last token, and not from padding."""
         steps = torch.arange(states.shape[1], device=states.device)
         mirror = (mask.sum(1, keepdim=True) - 1 - steps).clamp(min=0)
         mirror += torch.arange(states.shape[0], device=states.device)[:, None] * states.shape[1]
         leftward = self.leftward(states.flatten(0, 1)[mirror])[0].flatten(0, 1)[mirror]
-        return torch.cat([self.rightward(states)[0], leftward], dim=-1)
+        return torch.cat([states, self.rightward(states)[0], leftward], dim=-1)
 
     def _span_evidence(self, emissions: Tensor) -> Tensor:
         """Let each technique's strongest token speak for the post."""
@@ -83,7 +85,8 @@ class _SchemeHead(nn.Module):
         return torch.cat([shared, first, *(first + offset for offset in others)], dim=-1)
 
 
-def _encoder(architecture: Architecture) -> Any:
+def load_encoder(architecture: Architecture) -> Any:
+    """Return the pretrained encoder, cut to its layers and given its adapter."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     depth = {"num_hidden_layers": architecture.layers} if architecture.layers else {}

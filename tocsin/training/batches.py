@@ -12,7 +12,7 @@ from torch import Tensor
 from tocsin.inference import layout
 from tocsin.inference.view import View, view_of
 from tocsin.inference.windows import Window, Windower, micro_batches, padded
-from tocsin.records import Extent, Span
+from tocsin.records import EMBEDDING_SIZE, Extent, Span
 from tocsin.taxonomy import STANCES, TECHNIQUES, THEMES
 from tocsin.training import sentence_space
 from tocsin.training.corpora import Example
@@ -39,14 +39,15 @@ class Batch(NamedTuple):
 
 
 def lessons_of(
-    examples: Sequence[Example], windower: Windower, scheme: int, schemes: int
+    examples: Sequence[Example], windower: Windower, scheme: int, schemes: int, *, embedded: bool
 ) -> list[Lesson]:
     """Align the examples' labels, given under one scheme, with their tokens."""
     if not examples:
         return []
     views = [view_of(example.text) for example in examples]
     texts = [view.text for view in views]
-    embeddings = sentence_space.embed(texts)
+    blank = np.zeros((len(texts), EMBEDDING_SIZE), np.float32)  # Nothing is drawn towards zero.
+    embeddings = sentence_space.embed(texts) if embedded else blank
     windows = windower(texts)
     parts = np.bincount([window.owner for window in windows])
     lessons = []

@@ -12,10 +12,10 @@ from tocsin.inference import layout
 from tocsin.inference.deciding import decide
 from tocsin.inference.manifest import Decision, Manifest, Scheme
 from tocsin.inference.model import Model
-from tocsin.inference.reading import Reading
 from tocsin.taxonomy import TECHNIQUES, THEMES
 from tocsin.training.corpora import Example
-from tocsin.training.measures import Pair, measure, technique_tallies, theme_tallies
+from tocsin.training.measures import measure
+from tocsin.training.tallies import Pair, technique_tallies, theme_tallies
 
 CUTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 LOWEST_THRESHOLD = 0.2
@@ -28,10 +28,10 @@ def calibrate(
 ) -> Manifest:
     """Return the manifest with scheme number `index`, the one `model` reads by, fitted."""
     reading = model.read([example.text for example in examples])
-    scheme = Scheme(
-        name=manifest.schemes[index].name,
-        decisions=_decisions(reading, examples, max_flagged, with_themes=index == 0),
-    )
+    logits = reading.strongest(reading.logits).astype(np.float64)
+    decisions = _theme_decisions(logits, examples) if index == 0 else {}
+    decisions |= technique_decisions(logits[:, layout.SHARED_LABELS :], examples, max_flagged)
+    scheme = Scheme(name=manifest.schemes[index].name, decisions=decisions)
 
     def with_scheme(fitted: Scheme) -> Manifest:
         schemes = (*manifest.schemes[:index], fitted, *manifest.schemes[index + 1 :])
@@ -48,33 +48,39 @@ def calibrate(
     if index == 0:
         cut = best_cut("targets", lambda cut: replace(with_scheme(scheme), target_cut=cut))
         manifest = replace(manifest, target_cut=cut)
-    return with_scheme(_with_record(scheme, pairs(with_scheme(scheme))))
+    return with_scheme(with_record(scheme, pairs(with_scheme(scheme))))
 
 
-def _decisions(
-    reading: Reading, examples: Sequence[Example], max_flagged: float, *, with_themes: bool
+def _theme_decisions(
+    logits: NDArray[np.float64], examples: Sequence[Example]
 ) -> dict[str, Decision]:
-    logits = reading.strongest(reading.logits).astype(np.float64)
-    decisions = {}
     themed = [example.themes is not None for example in examples]
-    if with_themes and any(themed):
-        for column, theme in enumerate(THEMES):
-            truth = np.array([theme in (example.themes or ()) for example in examples])
-            decisions[theme] = _decision(logits[themed, column], truth[themed])
+    truth = np.array([[name in (one.themes or ()) for name in THEMES] for one in examples])
+    return {
+        name: _decision(logits[themed, column], truth[themed, column])
+        for column, name in enumerate(THEMES)
+        if any(themed)
+    }
 
+
+def technique_decisions(
+    logits: NDArray[np.float64], examples: Sequence[Example], max_flagged: float
+) -> dict[str, Decision]:
+    """Fit a decision for each of `SCHEME_LABELS`, which are the logits' columns."""
+    decisions = {}
     labelled = [example.techniques is not None for example in examples]
-    logits = logits[labelled, layout.SHARED_LABELS :]
+    logits = logits[labelled]
     truth = np.array([[name in (one.techniques or ()) for name in TECHNIQUES] for one in examples])
     truth = truth[labelled]
     found = np.zeros(len(truth), bool)
     for column, name in enumerate(TECHNIQUES):
         decisions[name] = _decision(logits[:, column], truth[:, column])
-        found |= _scores(decisions[name], logits[:, column]) >= decisions[name].threshold
+        found |= calibrated(decisions[name], logits[:, column]) >= decisions[name].threshold
 
     # The gate holds back the least convincing posts, until few enough clean ones are flagged.
     has_any = truth.sum(1) > 0
     gate = _decision(logits[:, -1], has_any)
-    clean = (_scores(gate, logits[:, -1]) * found)[~has_any]
+    clean = (calibrated(gate, logits[:, -1]) * found)[~has_any]
     threshold = float(np.quantile(clean, 1 - max_flagged)) if len(clean) else 0.0
     decisions[layout.ANY_TECHNIQUE] = replace(gate, threshold=round(threshold, 3))
     return decisions
@@ -100,12 +106,13 @@ def _decision(logits: NDArray[np.float64], truth: NDArray[np.bool_]) -> Decision
     return Decision(slope=slope, intercept=intercept, threshold=threshold)
 
 
-def _scores(decision: Decision, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+def calibrated(decision: Decision, logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the probabilities that a label's logits stand for."""
     scores: NDArray[np.float64] = expit(logits * decision.slope + decision.intercept)
     return scores
 
 
-def _with_record(scheme: Scheme, pairs: Sequence[Pair]) -> Scheme:
+def with_record(scheme: Scheme, pairs: Sequence[Pair]) -> Scheme:
     """Note beside each decision how it did."""
     decisions = dict(scheme.decisions)
     for name, tally in (theme_tallies(pairs) | technique_tallies(pairs)).items():

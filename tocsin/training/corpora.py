@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +58,18 @@ class Example(Struct, frozen=True, kw_only=True):
         return zlib.crc32(self.text.encode()) % 1000 < share * 1000
 
 
-def read_examples(path: Path, texts: Path | None = None) -> list[Example]:
-    """Read a labelled file. With `texts`, the file holds ids and labels and the texts are there."""
+def read_examples(
+    path: Path, texts: Path | None = None, names: Mapping[str, str] = {}
+) -> list[Example]:
+    """Read a labelled file. With `texts`, the file holds ids and labels and the texts are there.
+
+    `names` gives our name for any technique that the file calls something else.
+    """
     text_of = {example.id: example.text for example in read_examples(texts)} if texts else {}
     examples: list[Example] = []
     for where, record in _records(path):
         try:
-            examples.append(_example(record, text_of, default_id=str(len(examples) + 1)))
+            examples.append(_example(record, text_of, names, default_id=str(len(examples) + 1)))
         except (ValueError, msgspec.ValidationError) as error:
             raise InputError(f"{path}, {where}: {error}.") from error
     if not examples:
@@ -91,7 +96,9 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         raise InputError(f"{path}, {where}: not UTF-8 JSON or JSON Lines ({error}).") from error
 
 
-def _example(record: dict[str, Any], text_of: dict[str, str], default_id: str) -> Example:
+def _example(
+    record: dict[str, Any], text_of: dict[str, str], names: Mapping[str, str], default_id: str
+) -> Example:
     record = {name.strip().lower(): value for name, value in record.items()}
     record["id"] = str(record.get("id", default_id))
     if record["id"] in text_of:
@@ -103,19 +110,21 @@ def _example(record: dict[str, Any], text_of: dict[str, str], default_id: str) -
     spans = example.spans and tuple(
         Span(span.start, span.end, name)
         for span in example.spans
-        if (name := _technique(span.technique))
+        if (name := _technique(span.technique, names))
     )
     techniques = example.techniques
     if techniques is not None or spans is not None:
-        named = [*map(_technique, techniques or ()), *(span.technique for span in spans or ())]
+        named = [_technique(label, names) for label in techniques or ()]
+        named += [span.technique for span in spans or ()]
         techniques = tuple(dict.fromkeys(filter(None, named)))
         spans = spans if techniques else ()
     _check(example)
     return msgspec.structs.replace(example, techniques=techniques, spans=spans, scores=None)
 
 
-def _technique(label: str) -> str | None:
+def _technique(label: str, names: Mapping[str, str]) -> str | None:
     """Return our name for a technique; None for 'no technique' and those outside our twenty."""
+    label = names.get(label, label)
     name = re.sub(r"\W+", "_", label.strip().lower())
     if name in TECHNIQUES:
         return name

@@ -5,16 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, Protocol
 
 import torch
 from sklearn.metrics import average_precision_score
-from torch import Tensor
+from torch import Tensor, nn
 
-from tocsin.inference import layout
-from tocsin.inference.network import Network
-from tocsin.training.batches import Lesson, shuffled_groups, stacked
-from tocsin.training.loss import loss
-from tocsin.training.precision import mixed_precision, training_device
+from tocsin.training.precision import training_device
 from tocsin.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -25,6 +22,26 @@ CHECKPOINT_SECONDS = 120
 
 OnProgress = Callable[[int, int], None]
 """Called with the steps done and the steps planned."""
+
+
+class Course(Protocol):
+    """A network, and the lessons that it is to learn."""
+
+    lessons: list[Any]
+    held_out: list[Any]
+
+    @property
+    def network(self) -> nn.Module:
+        """What is trained. Its `encoder` learns at the recipe's rate."""
+
+    def deal(self, lessons: Sequence[Any], *, seed: int) -> list[list[Any]]:
+        """Deal lessons into the groups that make a step each."""
+
+    def loss(self, group: Sequence[Any]) -> Tensor:
+        """Return what a step minimises."""
+
+    def answers(self, group: Sequence[Any]) -> tuple[Tensor, Tensor]:
+        """Return the technique labels, NaN where none was given, and the network's logits."""
 
 
 @dataclass
@@ -38,18 +55,10 @@ class _Standing:
         return self.scores[::-1].index(max(self.scores)) if self.scores else 0
 
 
-def fit(
-    network: Network,
-    recipe: Recipe,
-    lessons: Sequence[Lesson],
-    held_out: Sequence[Lesson],
-    *,
-    checkpoint: Path,
-    on_progress: OnProgress,
-) -> None:
+def fit(course: Course, recipe: Recipe, work: Path, on_progress: OnProgress) -> None:
     """Train the network, going on from the checkpoint if there is one, and leave it at its best."""
-    device = training_device()
-    network.to(device)
+    device, checkpoint = training_device(), work / "state.pt"
+    network = course.network.to(device)
     optimiser = _optimiser(network, recipe)
     peak_rates = [group["lr"] for group in optimiser.param_groups]
     standing = _Standing()
@@ -62,7 +71,7 @@ def fit(
 
     while len(standing.scores) < recipe.epochs and standing.stale_epochs < recipe.patience:
         epoch = len(standing.scores)
-        groups = shuffled_groups(lessons, recipe.batch_tokens, recipe.seed + epoch)
+        groups = course.deal(course.lessons, seed=recipe.seed + epoch)
         steps = len(groups) * recipe.epochs
         network.train()
         for group in groups[standing.step - epoch * len(groups) :]:
@@ -70,10 +79,7 @@ def fit(
             done = (standing.step + 0.5) / steps
             for settings, peak in zip(optimiser.param_groups, peak_rates, strict=True):
                 settings["lr"] = peak * min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
-            batch = stacked(group, device)
-            with mixed_precision():
-                outputs = network(batch.ids, batch.mask)
-            torch.autograd.backward(loss(outputs, network.switch_costs, batch))
+            torch.autograd.backward(course.loss(group))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             optimiser.zero_grad()
@@ -82,7 +88,7 @@ def fit(
             if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 _save(checkpoint, network, optimiser, standing)
                 saved_at = time.monotonic()
-        standing.scores.append(_average_precision(network, held_out, recipe, device))
+        standing.scores.append(average_precision(course))
         log.info("Epoch %d: held-out average precision %.3f", epoch + 1, standing.scores[-1])
         if standing.stale_epochs == 0:
             standing.best_weights = trained_weights(network)
@@ -92,7 +98,18 @@ def fit(
     network.cpu().eval()
 
 
-def trained_weights(network: Network) -> dict[str, Tensor]:
+def average_precision(course: Course) -> float:
+    """Score the ranking of techniques over held-out posts, which needs no threshold."""
+    course.network.eval()
+    with torch.inference_mode():
+        answers = [course.answers(group) for group in course.deal(course.held_out, seed=0)]
+    course.network.train()
+    wanted, given = (torch.cat(column).cpu() for column in zip(*answers, strict=True))
+    known = ~wanted.isnan()
+    return float(average_precision_score(wanted[known], given[known]))
+
+
+def trained_weights(network: nn.Module) -> dict[str, Tensor]:
     """Return a copy of the weights that training changes."""
     return {
         name: weight.detach().clone()
@@ -101,7 +118,7 @@ def trained_weights(network: Network) -> dict[str, Tensor]:
     }
 
 
-def _optimiser(network: Network, recipe: Recipe) -> torch.optim.AdamW:
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.AdamW:
     encoder: list[Tensor] = []
     heads: list[Tensor] = []
     for name, weight in network.named_parameters():
@@ -111,27 +128,14 @@ def _optimiser(network: Network, recipe: Recipe) -> torch.optim.AdamW:
         {"params": encoder, "lr": recipe.learning_rate},
         {"params": heads, "lr": HEAD_LEARNING_RATE},
     ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    return torch.optim.AdamW(
+        groups, betas=(0.9, 0.98), weight_decay=recipe.variant.weight_decay, fused=True
+    )
 
 
-def _average_precision(
-    network: Network, held_out: Sequence[Lesson], recipe: Recipe, device: torch.device
-) -> float:
-    """Score the ranking of techniques over held-out posts, which needs no threshold."""
-    network.eval()
-    wanted, given = [], []
-    for group in shuffled_groups(held_out, recipe.batch_tokens, 0):
-        batch = stacked(group, device)
-        with torch.inference_mode(), mixed_precision():
-            logits = network(batch.ids, batch.mask)[0].float()
-        known = ~batch.labels.isnan()
-        known[:, : layout.SHARED_LABELS] = False
-        wanted += batch.labels[known].tolist()
-        given += logits[known].tolist()
-    return float(average_precision_score(wanted, given))
-
-
-def _save(path: Path, network: Network, optimiser: torch.optim.AdamW, standing: _Standing) -> None:
+def _save(
+    path: Path, network: nn.Module, optimiser: torch.optim.AdamW, standing: _Standing
+) -> None:
     state = {
         "weights": trained_weights(network),
         "optimiser": optimiser.state_dict(),

@@ -8,9 +8,7 @@ from msgspec import Meta, Struct
 
 from tocsin.errors import ConfigError
 from tocsin.inference.manifest import Architecture
-
-Share = Annotated[float, Meta(ge=0, le=1)]
-Count = Annotated[int, Meta(ge=1)]
+from tocsin.training.variant import Count, Share, Variant
 
 
 class Corpus(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -30,7 +28,8 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     name: str
     corpora: tuple[Corpus, ...]
-    language: str = "en"
+    language: str = ""
+    """Left empty, it is the one that most of the posts are in."""
     architecture: Architecture = Architecture()
     vocabulary: Count | None = None
     """Prune the encoder's vocabulary to this many tokens."""
@@ -47,11 +46,17 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     batch_tokens: Count = 1200
     max_clean_flagged: Share = 0.1
     """The most held-out posts with no technique, in the first scheme, that may be given one."""
-    seed: int = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    variant: Variant = Variant()
 
     def __post_init__(self) -> None:
         if self.architecture.adapter_rank and (self.vocabulary or self.feed_forward):
             raise ValueError("an adapter's encoder stays on the hub, and cannot be pruned")
+        changed = self.architecture.adapter_rank or self.vocabulary or self.feed_forward
+        if self.variant.second_encoder and changed:
+            raise ValueError("a pair of encoders cannot be pruned, or given an adapter")
+        if self.variant.is_detector and (changed or self.start_from or len(self.schemes) > 1):
+            raise ValueError("features and graphs take one scheme, and no network to build on")
 
     @property
     def schemes(self) -> list[str]:
@@ -65,6 +70,17 @@ def read_table(path: Path) -> dict[str, Any]:
         return msgspec.toml.decode(path.read_bytes(), type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ConfigError(f"{path} is not TOML: {error}.") from error
+
+
+def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return a recipe's table with some settings changed, at any depth. None changes nothing."""
+    table = dict(base)
+    for name, value in changes.items():
+        if isinstance(value, dict) and isinstance(table.get(name, {}), dict):
+            table[name] = overlaid(table.get(name, {}), value)
+        elif value is not None:
+            table[name] = value
+    return table
 
 
 def recipe_of(table: dict[str, Any]) -> Recipe:
