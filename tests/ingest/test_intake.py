@@ -1,4 +1,8 @@
+import errno
 import stat
+from contextlib import suppress
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -8,7 +12,7 @@ from tests.making import at, coverage, deletion, post
 from tocsin.errors import ConfigError, StoreError
 from tocsin.ingest.intake import Intake
 from tocsin.ingest.pseudonyms import KEY_FILE, Pseudonyms, folder_key
-from tocsin.ingest.terms import Terms
+from tocsin.ingest.terms import Terms, parse_term
 from tocsin.records import MAX_TEXT_LENGTH, UNKNOWN_ORIGINAL, Reject
 
 PSEUDONYMS = Pseudonyms("key")
@@ -58,6 +62,36 @@ def test_a_term_needs_something_to_look_for():
         Terms(["#"])
 
 
+@pytest.mark.parametrize(
+    "term", ["vaccin*", "flu,mpox", "flu, mpox", "لقاح، كورونا", "flu OR mpox", "flu -ad", "#a #b"]
+)
+def test_a_search_engines_syntax_is_refused_and_not_taken_for_a_phrase(term):
+    with pytest.raises(ConfigError, match="give each"):
+        Terms([term])
+
+
+@pytest.mark.parametrize(
+    ("term", "parsed"),
+    [
+        ("“#Flu”", ("#Flu", "#flu", False)),
+        ("'-bird flu'", ("bird flu", "bird flu", True)),
+        ("–football", ("football", "football", True)),
+        ("1,000 cases or more", ("1,000 cases or more", "1 000 cases or more", False)),
+    ],
+)
+def test_a_term_can_be_pasted_from_a_document(term, parsed):
+    assert parse_term(term) == parsed
+
+
+@given(st.text() | st.text("#＃-_ '*aİß٣لأ疫が\u3099\u0301\u200c\ufe0f\udc80™½"))
+def test_any_term_is_refused_or_matches_itself_under_a_name_that_holds(text):
+    with suppress(ConfigError):
+        written, name, _ = parse_term(text)
+        assert written.encode()
+        assert parse_term(name).name == name
+        assert admitted(post(text=written), terms=[name])[0].terms == (name,)
+
+
 def test_an_edit_that_no_longer_matches_can_only_replace():
     (edit,) = admitted(post(1, "weather", edited_at=at(1)), terms=["flu"])
     assert edit.only_if_stored
@@ -95,6 +129,12 @@ def test_coverage_says_what_was_listened_for():
 def test_the_key_is_made_once_and_private(tmp_path):
     assert folder_key(tmp_path / "new") == folder_key(tmp_path / "new") != folder_key(tmp_path)
     assert stat.S_IMODE((tmp_path / KEY_FILE).stat().st_mode) == 0o600
+
+
+def test_the_key_can_be_kept_on_a_drive_with_no_links(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "hardlink_to", Mock(side_effect=OSError(errno.EPERM, "No links")))
+    assert folder_key(tmp_path) == folder_key(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == [KEY_FILE]
 
 
 def test_an_emptied_key_is_refused(tmp_path):

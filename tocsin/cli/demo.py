@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -42,7 +43,9 @@ def demo(
     from tocsin.ingest.terms import Terms
 
     with ExitStack() as stack:
-        folder = data or Path(stack.enter_context(TemporaryDirectory(prefix="tocsin-demo-")))
+        # Windows cannot remove a database that a thread still has open.
+        scratch = partial(TemporaryDirectory, prefix="tocsin-demo-", ignore_cleanup_errors=True)
+        folder = data or Path(stack.enter_context(scratch()))
         # Of the user's settings only the page's apply: fiction must reach no store or channel.
         settings = Settings.model_construct(data=folder.expanduser(), web=load_settings().web)
         parts = listening_on(Parts(settings), host, port)

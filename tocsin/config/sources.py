@@ -1,23 +1,11 @@
 """Settings for the live sources."""
 
-import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, WebsocketUrl, field_validator
+from pydantic import Field, HttpUrl, WebsocketUrl, field_validator
 
-from tocsin.config.section import Duration, Section
-
-
-def _token(secret: SecretStr) -> SecretStr:
-    token = secret.get_secret_value().strip().removeprefix("Bearer ")
-    if not re.fullmatch(r"[!-~]+", token):
-        raise ValueError("a token has no spaces or accents, so copy it again")
-    return SecretStr(token)
-
-
-Token = Annotated[SecretStr, AfterValidator(_token)]
+from tocsin.config.section import Duration, Section, Token
 
 _JETSTREAM_2 = "bsky.network/xrpc/network.bsky.jetstream.subscribeEvents"
 _JETSTREAMS = (

@@ -3,8 +3,7 @@
 import hashlib
 import os
 import secrets
-import tempfile
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tocsin.errors import StoreError
@@ -38,10 +37,7 @@ def folder_key(folder: Path) -> str:
     try:
         if not path.exists():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
-                print(secrets.token_hex(32), file=draft, flush=True)
-                os.fsync(draft.fileno())
-                path.hardlink_to(draft.name)  # Whole or not at all, and the first to get here wins.
+            _make_key(path)
         key = path.read_text("utf-8-sig", "replace").strip()
     except OSError as error:
         raise StoreError(f"The pseudonym key {path} cannot be kept: {error.strerror}.") from error
@@ -51,3 +47,19 @@ def folder_key(folder: Path) -> str:
             "nobody: restore it from a backup, or remove it if the store is new."
         )
     return key
+
+
+def _make_key(path: Path) -> None:
+    """Write a key whole or not at all. Of two processes, the first to get here wins."""
+    draft = path.with_suffix(f".{secrets.token_hex(4)}")
+    try:
+        with open(draft, "x", encoding="ascii", opener=partial(os.open, mode=0o600)) as file:
+            print(secrets.token_hex(32), file=file, flush=True)
+            os.fsync(file.fileno())
+        try:
+            path.hardlink_to(draft)
+        except OSError:
+            if not path.exists():  # FAT drives and many network shares have no links.
+                draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The term filter: hashtags, words and phrases, in any script."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -7,6 +8,12 @@ from typing import NamedTuple
 
 from tocsin.errors import ConfigError
 from tocsin.words import term_name, words_of
+
+_MINUS = ("-", "–", "—", "−")
+"""A word processor turns the first into the others."""
+_QUOTES = " \"'“”„‘’«»"
+# Search engines' syntax. Read as the words of one phrase, it would quietly match next to nothing.
+_SEVERAL = re.compile(r"[,;|،؛，、](?<!\d,(?=\d))|\s(?:OR|AND|NOT)\s|\s[-+]\S|^#\S+\s+#")
 
 
 class Term(NamedTuple):
@@ -21,10 +28,23 @@ class Term(NamedTuple):
 
 def parse_term(text: str) -> Term:
     """Read `word`, `a phrase` or `#hashtag`; a leading minus makes it exclude."""
-    written = text.strip().removeprefix("-").strip(" \"'")
+    bare = text.strip().lstrip(_QUOTES)
+    excludes = bare.startswith(_MINUS)
+    written = bare[excludes:].strip(_QUOTES)
     if not (name := term_name(written)):
         raise ConfigError(f"The term {text!r} has no letters or digits to look for.")
-    return Term(written, name, excludes=text.strip().startswith("-"))
+    if written.encode(errors="ignore").decode() != written:
+        raise ConfigError(f"The term {text!r} is garbled: set the terminal or script to UTF-8.")
+    if "*" in written:
+        raise ConfigError(
+            f"The term {text!r} has a *, but only whole words match: give each form as a term."
+        )
+    if several := _SEVERAL.search(written):
+        raise ConfigError(
+            f"The term {text!r} looks like several, as it has {several[0].strip()!r}: give each "
+            "on its own or, for a phrase, use only its words, in small letters."
+        )
+    return Term(written, name, excludes)
 
 
 class Terms:
@@ -46,7 +66,9 @@ class Terms:
         if not self.terms:
             return ()
         words = words_of(text)
-        found = self._names.intersection([*words, *(f"#{tag}" for tag in hashtags)])
+        found = self._names.intersection(words)
+        if hashtags:
+            found |= self._names.intersection([f"#{tag}" for tag in hashtags])
         if self._phrases and (openings := self._phrases.keys() & pairwise(words)):
             joined = f" {' '.join(words)} "
             found.update(

@@ -32,6 +32,7 @@ def listen(read, x_api, monkeypatch):
 
 def test_terms_become_one_quoted_query():
     terms = Terms(["#टीका", "bird  flu", "from:someone", "OR", '-say "no"', "-#ad"])
+    assert queries_of(Terms(["#㊃"])) == ["(#㊃)"]
     assert queries_of(terms) == ['("OR" OR "bird flu" OR "from:someone" OR #टीका) -"say no" -#ad']
 
 

@@ -4,7 +4,7 @@ import regex
 
 from tocsin.ingest.terms import Term
 
-_TAG = regex.compile(r"[\w\u200c\u200d]+")
+_TAG = regex.compile(r"[\p{L}\p{M}\p{N}_\u200c\u200d]+")
 
 
 def tag_of(term: Term) -> str | None:
