@@ -2,6 +2,7 @@
 
 The posts are the bench sets' texts, four English to one Arabic, each with its own id, author and
 time. Each file is read in a fresh process, through the batcher as `tocsin replay` reads it.
+Name one bench set to time its language alone.
 """
 
 import argparse
@@ -15,9 +16,12 @@ import tempfile
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from itertools import cycle, pairwise
+from functools import partial
+from itertools import chain, cycle, pairwise
 from pathlib import Path
 
+import msgspec
+import xlsxwriter
 from xopen import xopen
 
 from tocsin.ingest.files.source import FileSource
@@ -29,6 +33,7 @@ from tocsin.stream.batching import batches
 from tocsin.words import hashtags_of, words_of
 
 BENCH = Path(__file__).parents[2] / "shared/data/bench"
+COLUMNS = ("id", "created_at", "author", "text")
 START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -55,27 +60,58 @@ def terms_in(texts):
 
 def posts(texts, count):
     for number, text in zip(range(count), cycle(texts)):
-        yield 10**18 + 7 * number + 1, START + timedelta(seconds=9 * number), f"u{number}", text
+        created = START + timedelta(seconds=9 * number)
+        yield str(10**18 + 10 * number + 1), created.isoformat(), f"u{number}", text
 
 
-def write_csv(file, rows):
-    writer = csv.writer(file)
-    writer.writerow(["id", "created_at", "author", "text"])
-    writer.writerows(rows)
+def write_csv(path, rows):
+    with xopen(path, "w", encoding="utf-8", newline="", threads=0) as file:
+        csv.writer(file).writerows(chain([COLUMNS], rows))
 
 
-def write_jetstream(file, rows):
-    for id_, created, author, text in rows:
-        record = {"$type": "app.bsky.feed.post", "createdAt": created.isoformat(), "text": text}
-        commit = {"operation": "create", "collection": record["$type"], "rkey": f"{id_:x}"}
-        event = {"did": f"did:plc:{author}", "time_us": int(created.timestamp() * 1e6)}
-        event |= {"kind": "commit", "commit": commit | {"record": record, "cid": "b" * 59}}
-        print(json.dumps(event, ensure_ascii=False), file=file)
+def write_xlsx(path, rows):
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(chain([COLUMNS], rows)):
+            for column, cell in enumerate(row):
+                sheet.write_string(number, column, cell)
 
 
-async def matched_in(path, intake):
+def write_json(path, rows):
+    path.write_bytes(msgspec.json.encode(list(map(plain, rows))))
+
+
+def write_lines(record_of, path, rows):
+    with path.open("wb") as file:
+        file.writelines(msgspec.json.encode(record_of(row)) + b"\n" for row in rows)
+
+
+def plain(row):
+    return dict(zip(COLUMNS, row, strict=True))
+
+
+def jetstream(row):
+    id_, created, author, text = row
+    record = {"$type": "app.bsky.feed.post", "createdAt": created, "text": text}
+    commit = {"operation": "create", "collection": record["$type"], "rkey": id_, "record": record}
+    micros = int(datetime.fromisoformat(created).timestamp() * 1e6)
+    event = {"did": f"did:plc:{author}", "time_us": micros, "kind": "commit"}
+    return event | {"commit": commit | {"cid": "b" * 59}}
+
+
+WRITERS = {
+    "posts.csv": write_csv,
+    "posts.csv.gz": write_csv,
+    "posts.jsonl": partial(write_lines, plain),
+    "jetstream.jsonl": partial(write_lines, jetstream),
+    "posts.json": write_json,
+    "posts.xlsx": write_xlsx,
+}
+
+
+async def matched_in(source, intake):
     found = 0
-    async for batch in batches([FileSource([path])], intake, {}):
+    async for batch in batches([source], intake, {}):
         found += sum(isinstance(event, Post) for event in batch)
     return found
 
@@ -83,9 +119,10 @@ async def matched_in(path, intake):
 def measure(path, terms):
     intake = Intake(Terms(terms), Pseudonyms("a key for the benchmark"))
     started, cpu = time.perf_counter(), time.process_time()
-    matched = asyncio.run(matched_in(path, intake))
+    source = FileSource([path])
+    matched = asyncio.run(matched_in(source, intake))
     seconds, cpu = time.perf_counter() - started, time.process_time() - cpu
-    return (
+    return source.readings[0].failure or (
         f"{intake.read:>9,} posts: {intake.read / seconds:>7,.0f} a second "
         f"({intake.read / cpu:,.0f} a CPU second), {matched / intake.read:.0%} matched, "
         f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
@@ -96,16 +133,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("texts", nargs="*", type=Path, default=sorted(BENCH.glob("*.jsonl.gz")))
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument(
+        "--files", nargs="+", choices=WRITERS, default=["posts.csv", "jetstream.jsonl"]
+    )
+    parser.add_argument("--join", type=int, default=1, help="make a long post of this many texts")
     arguments = parser.parse_args()
     texts = read_texts(arguments.texts)
     terms = terms_in(texts)
+    texts = [" ".join(texts[at : at + arguments.join]) for at in range(len(texts))]
     print(f"{len(terms)} terms; {sum(map(len, texts)) / len(texts):.0f} characters a post")
-    for name, write in (("posts.csv", write_csv), ("jetstream.jsonl", write_jetstream)):
+    for name in arguments.files:
         for count in arguments.rows:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, name)
-                with path.open("w", encoding="utf-8", newline="") as file:
-                    write(file, posts(texts, count))
+                WRITERS[name](path, posts(texts, count))
                 with multiprocessing.get_context("spawn").Pool(1) as pool:
                     print(f"{name:16}", pool.apply(measure, (path, terms)), flush=True)
 

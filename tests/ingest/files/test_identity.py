@@ -20,7 +20,16 @@ def test_row_numbers_of_two_files_never_merge(read):
 
 
 @pytest.mark.parametrize(
-    "id_", ["1.38E+18", '"1,38237E+18"', "1380000000000000000", "1382370945604620000", "NaN", ""]
+    "id_",
+    [
+        "1.38E+18",
+        '"1,38237E+18"',
+        "1380000000000000000",
+        "1382370945604620000",
+        "1.382.370.945.604.620.000",
+        "NaN",
+        "",
+    ],
 )
 def test_ids_that_a_spreadsheet_spoilt_never_merge_posts(read, id_):
     one, other = (read(f"id,date,text\n{id_},2021-04-14,{text}\n") for text in "ab")
@@ -45,6 +54,17 @@ def test_an_id_that_rows_only_refer_to_never_merges_them(read, column):
     shared = f"https://x.com/ana/status/{TWEET}"
     outcome = read(f"{column},date,text\n{shared},2021-04-14,a\n{shared},2021-04-15,b\n")
     assert len(set(keys(outcome))) == 2
+
+
+@pytest.mark.parametrize(("time", "other"), [("2021-04-14", "ana"), ("2021-04-14 16:31", "bo")])
+def test_replies_to_one_post_at_one_time_never_merge(read, time, other):
+    outcome = read(f"post_id,date,author,text\n{TWEET},{time},ana,a\n{TWEET},{time},{other},b\n")
+    assert len(set(keys(outcome))) == 2
+
+
+def test_authors_whose_ids_a_spreadsheet_spoilt_are_unknown(read):
+    outcome = read("user_id,text\n1.2E+18,a\n77.0,b\n")
+    assert [post.author for post in outcome.posts] == [None, "77"]
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,17 @@ def test_half_a_character_is_replaced(read):
     assert read([{"text": "cut \ud83d", "lang": "\udc80"}]).texts == ["cut \ufffd"]
 
 
+@pytest.mark.parametrize("indent", [1, None])
+@pytest.mark.parametrize("value", [{"text": "café"}, {"data": [{"text": "café"}]}])
+def test_another_encoding_is_noticed_at_any_depth(read, value, indent):
+    content = json.dumps(value, ensure_ascii=False, indent=indent).encode("cp1252")
+    assert "--encoding" in read(content, "posts.json").reading.failure
+
+
+def test_a_first_line_that_was_broken_in_two_costs_no_other(read):
+    assert read(f'{{"text": "one\ntwo"}}\n{LINES}', "posts").facts == FACTS
+
+
 def test_a_post_with_no_time_among_dated_ones_is_rejected(read):
     assert [reject.reason for reject in read([*POSTS, {"text": "c"}]).rejects] == ["it has no time"]
 
@@ -131,7 +142,8 @@ def test_telegram(read, indent):
     times = {"date": "2021-04-14T19:31:00", "date_unixtime": "1618417860", "from_id": "user5"}
     messages = [
         {"id": 1, "type": "service", "text": ""} | times,
-        {"id": 2, "type": "message", "text": ["See ", {"type": "hashtag", "text": "#jab"}]} | times,
+        {"id": "2", "type": "message", "text": ["See ", {"type": "hashtag", "text": "#jab"}]}
+        | times,
     ]
     chats = [{"name": "News", "type": "channel", "id": id_, "messages": messages} for id_ in (7, 8)]
     facts = [(f"telegram:{id_}/2", TIME, "user5", "See #jab") for id_ in (7, 8)]

@@ -3,15 +3,18 @@ import csv
 import gzip
 import io
 import lzma
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from tocsin.ingest.files import delimited, workbooks
+from tocsin.ingest.files import delimited, opening, workbooks
 from tocsin.ingest.files.opening import MAX_LINE_LENGTH
 from tocsin.records import MAX_TEXT_LENGTH
 
@@ -58,6 +61,8 @@ SAVED = {
     "shouted header": table([[" ID", "Created At ", "AUTHOR", "Text"], *ROWS]),
     "index column": table([["", *HEADER], *([str(n), *row] for n, row in enumerate(ROWS))]),
     "trailing delimiter": table([HEADER, *([*row, ""] for row in ROWS)]),
+    "empty ends left out": table([[*HEADER, "note"], *ROWS[:2], [*ROWS[2], "seen"]]),
+    "grouped ids": table([HEADER, *([f"{int(row[0]):,}.00", *row[1:]] for row in ROWS)]),
     "two files joined": table([HEADER, ROWS[0]]) + "\ufeff" + table([HEADER, *ROWS[1:]]),
     "guarded ids": table([HEADER, *([f'="{row[0]}"', *row[1:]] for row in ROWS)]),
     "gzip": gzip.compress(table().encode()),
@@ -111,7 +116,10 @@ def test_no_bytes_crash_the_reader(read, junk, start):
     ("line", "reason"),
     [
         (b'2026-03-02,"never closed', "quotation mark"),
-        (b"2026-03-02,one,too many", "3 cells"),
+        (b"2026-03-02,one,too many", "2 cells, and has 3"),
+        (b"2026-03-02", "2 cells, and has 1"),
+        (b"2026-03-02,#NAME?", "formula"),
+        (b"2026-03-02,?????? ??? #??????", "CSV UTF-8"),
         (b"2026-03-02,", "no text"),
         (b",no time", "no time"),
         (b"soon,when", "--date-format"),
@@ -130,12 +138,18 @@ def test_a_bad_row_is_kept_with_its_reason_and_costs_no_other(read, line, reason
     assert reason in reject.reason
 
 
+def test_rows_that_a_line_break_has_cut_are_not_taken_for_whole_ones(read):
+    outcome = read("date,text,lang\n" + "2026-03-02,one\nhalf,en\n2026-03-02,whole,en\n" * 3)
+    assert (outcome.texts, len(outcome.rejects)) == (["whole"] * 3, 6)
+
+
 def test_stray_quotes_on_every_line_are_not_read_over_and_over():
     assert len(list(delimited.quoted_rows(['a","b\n'] * 30_000, ","))) == 30_000
 
 
 def test_an_encoding_can_be_named(read):
     assert read("text\nاللقاح\n".encode("cp1256"), encoding="cp1256").texts == ["اللقاح"]
+    assert read("text\nاللقاح\n".encode("utf-8-sig"), encoding="cp1256").texts == ["اللقاح"]
 
 
 def test_entities_are_undone_once_and_nuls_dropped(read):
@@ -159,6 +173,9 @@ def test_a_file_with_no_header_gets_the_flags_that_read_it(read):
         ("", {}, "holds no posts"),
         ("date,text\n,a\n,b\n2026-03-02,c\n", {}, "Most of"),
         (b"%PDF-1.7\n", {}, "not text"),
+        (bytes(1000), {}, "not text"),
+        ("<html>\n<table>\n", {}, "save it as CSV"),
+        ("التاريخ;النص\n2026-03-02;اللقاح\n".encode("cp1256"), {}, "--encoding"),
         (gzip.compress(table().encode())[:-20], {}, "cut short"),
         (b"PK\3\4 and no more", {}, "workbook"),
         (SAVED["xlsx"], {"sheet": "other"}, "--sheet"),
@@ -172,6 +189,52 @@ def test_a_file_that_cannot_be_used_says_why(read, content, layout, advice):
 def test_a_workbook_is_refused_by_its_unpacked_size(read, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", len(SAVED["xlsx"]) + 1)
     assert "save it as CSV" in read(SAVED["xlsx"]).reading.failure
+
+
+@pytest.mark.parametrize(
+    ("cells", "advice"),
+    [({"XFD1048576": "stray"}, "stray cell"), (dict.fromkeys(("A2", "A3"), "a" * 30_000), "MB")],
+)
+def test_a_small_workbook_that_would_fill_memory_is_refused(read, monkeypatch, cells, advice):
+    monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", 55_000)
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for place, value in {"A1": "text", **cells}.items():
+            sheet.write(place, value)
+    assert advice in read(file.getvalue()).reading.failure
+
+
+def test_a_far_cell_that_is_only_formatted_does_not_count(read):
+    book, file = openpyxl.load_workbook(io.BytesIO(SAVED["xlsx"])), io.BytesIO()
+    book["posts"]["XFD9999"].number_format = "0.0"
+    book.save(file)
+    assert read(file.getvalue()).facts == FACTS
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_an_archive_that_expands_hugely_is_refused_before_it_is_parsed(read, monkeypatch, compress):
+    monkeypatch.setattr(opening, "_FREE_BYTES", 2_000_000)
+    block = compress(b"a\n" * 100_000)
+    outcome = read(compress(b"text\n") + block * 5000)
+    assert "500 times" in outcome.reading.failure
+    assert not outcome.posts
+
+
+def test_an_archive_that_is_cut_short_gives_the_posts_before_the_cut(read):
+    outcome = read(gzip.compress(table([HEADER, *ROWS * 200]).encode())[:-20])
+    assert outcome.facts[:3] == FACTS
+    assert "cut short" in outcome.reading.failure
+
+
+def test_a_plain_file_loads_no_library_that_it_does_not_need(tmp_path):
+    (tmp_path / "posts.csv").write_text(table(), "utf-8")
+    script = (
+        "import pathlib, sys; from tocsin.ingest.files.source import FileSource;"
+        "assert list(FileSource([pathlib.Path('posts.csv')]).readings[0].events());"
+        "assert not {'dateutil', 'python_calamine', 'xopen'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_columns_can_be_joined_or_stand_in_for_each_other(read):

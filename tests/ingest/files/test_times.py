@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.ingest.files.conftest import read_path
 from tocsin.errors import InputError
 from tocsin.ingest.files.times import Times
 
@@ -30,6 +32,18 @@ TIME = datetime(2021, 4, 14, 16, 31, tzinfo=UTC)
         "14.04.2021, 16:31",
         "4/14/21 4:31\u202fPM",
         "٢٠٢١-٠٤-١٤ ١٦:٣١",
+        "14\u200f/04\u200f/2021 ٤:٣١ م",
+        "١٤ نيسان ٢٠٢١، ٤:٣١ م",
+        "14 avril 2021 à 16h31",
+        "14 de abril de 2021 4:31 p. m.",
+        "14.4.2021 klo 16.31",
+        "2021-04-14 16.31",
+        "2021-04-14 16-31-00",
+        "2021. 04. 14. 16:31",
+        "2021年4月14日 下午4:31",
+        "2021년 4월 14일 오후 4:31",
+        "4:31 PM - 14 Apr 2021",
+        "2021-04-14 12:31:00 -0400 EDT",
         "1618417860",
         "1618417860.0",
         "1618417860000",
@@ -85,6 +99,18 @@ def test_an_order_is_never_guessed(read, dates):
     outcome = read("date,text\n" + "".join(f"{date},a\n" for date in dates))
     assert not outcome.posts
     assert "--date-format dmy" in outcome.reading.failure
+
+
+def test_a_stray_date_of_unknown_order_costs_only_its_row(read):
+    outcome = read("date,text\n03/04/2021,a\n" + "2021-04-14,b\n" * 9)
+    assert outcome.texts == ["b"] * 9
+    assert "--date-format dmy" in outcome.rejects[0].reason
+
+
+def test_posts_with_no_time_are_kept_whatever_the_files_own_time(tmp_path):
+    (tmp_path / "notes.txt").write_text("a\n")
+    os.utime(tmp_path / "notes.txt", (0, 0))
+    assert read_path(tmp_path / "notes.txt").texts == ["a"]
 
 
 @pytest.mark.parametrize(("pattern", "month"), [("dmy", 4), ("mdy", 3), ("%m/%d/%Y", 3)])

@@ -94,12 +94,12 @@ class _Message(Struct):
     date_unixtime: str | int | None = None
     edited_unixtime: str | int | None = None
     from_id: str | int | None = None
-    text: str | list[str | _Piece] = ""
+    text: str | list[str | _Piece] | None = None
 
 
 def _telegram(record: dict[str, Any], seen_at: datetime, times: Times) -> list[Event]:
     message, chat = shaped(record, _Message, "a Telegram message"), record[CHAT]
-    text = "".join(piece if isinstance(piece, str) else piece.text for piece in message.text)
+    text = "".join(piece if isinstance(piece, str) else piece.text for piece in message.text or "")
     if message.type == "service" or not text:
         return []
     chat_id = chat.get("id") if isinstance(chat, dict) else None

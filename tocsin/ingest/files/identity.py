@@ -24,6 +24,7 @@ _POST_PATHS = {
 _HOST = re.compile(rf"https?://(?:[\w-]+\.)?(twitter|{'|'.join(_POST_PATHS)})\.com/")
 _ALIASES = {"twitter": "x", "x-twitter": "x", "twitter-x": "x", "bsky": "bluesky"}
 _DRESSED = re.compile(r"""'?(\d+)(?:[.,]0+)?|="(.*)\"""")
+_GROUPED = re.compile(r"\d{1,3}(?:[,. '’\u00a0\u202f]\d{3})+(?=(?:[.,]00?)?\Z)")
 _DAMAGED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+")
 _MISSING = frozenset(("", "0", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"))
 
@@ -50,7 +51,11 @@ def is_missing(cell: str) -> bool:
 def clean_id(cell: str) -> str:
     """Return an id without what spreadsheets add to it; empty if they have destroyed it."""
     id_ = cell.strip()
-    if not id_.isdigit() and (dressed := _DRESSED.fullmatch(id_)):
+    if id_.isdigit():
+        return id_
+    if len(id_) > 7 and (grouped := _GROUPED.match(id_)):
+        return re.sub(r"\D", "", grouped[0])
+    if dressed := _DRESSED.fullmatch(id_):
         id_ = dressed[1] or dressed[2]
     return "" if _DAMAGED.fullmatch(id_) or (id_ != "0" and is_missing(id_)) else id_
 
@@ -81,15 +86,19 @@ class RecentIds:
     """Notices an id that names several posts, as a parent's or a shared link's does."""
 
     def __init__(self) -> None:
-        self._first: dict[str, tuple[datetime | None, str]] = {}
+        self._first: dict[str, tuple[datetime | None, str, str]] = {}
 
-    def distinct(self, id_: str, time: datetime | None, text: str) -> str:
-        """Return an id, qualified if it came lately with both another time and other words."""
+    def distinct(self, id_: str, time: datetime | None, author: str, text: str) -> str:
+        """Return an id, qualified if it came lately with other words that are not an edit's."""
         if len(self._first) > _REMEMBERED_IDS:
             self._first.clear()
-        first_time, opening = self._first.setdefault(id_, (time, text[:_OPENING]))
-        same = text.startswith(opening.rstrip("…")) or (time and time == first_time)
-        return id_ if same or not id_ else _qualified(id_, time, text)
+        row = (time, author, text[:_OPENING])
+        first = self._first.setdefault(id_, row)
+        if first is row or not id_ or text.startswith(first[2].rstrip("…")):
+            return id_
+        # A date alone, which is read as midnight, is shared by too many to show the same post.
+        same = time and (time.hour or time.minute) and first[:2] == row[:2]
+        return id_ if same else _qualified(id_, time, text)
 
 
 def _qualified(id_: str, time: datetime | None, text: str) -> str:

@@ -28,7 +28,8 @@ def is_document(first: str, second: str) -> bool:
         return True
     if len(first) > MAX_LINE_LENGTH:
         return any(f'"{name}":' in first[:2000] for name in _OPENED)
-    return bool(second) and not (first.rstrip().endswith("}") or second.startswith("{"))
+    goes_on = first.rstrip().endswith(("{", "[", ",", ":")) or second.startswith((" ", "\t", "}"))
+    return bool(second) and goes_on and not (first.rstrip().endswith("}") or second.startswith("{"))
 
 
 def line_records(lines: Iterable[str]) -> Iterator[Record]:
@@ -71,7 +72,7 @@ def _unwrapped(where: str, raw: str, value: Any) -> Iterator[Record]:
     else:
         for number, item in enumerate(items, 1):
             fields = item if isinstance(item, dict) else {}
-            yield Record(f"{where}, item {number}", json.dumps(item), fields)
+            yield Record(f"{where}, item {number}", _text_of(item), fields)
 
 
 def _wrapped(value: dict[str, Any]) -> list[Any] | None:
@@ -86,7 +87,11 @@ def _mended(raw: str, value: Any) -> Any:
     """Replace the halves of characters that JSON's escapes can spell, and UTF-8 cannot."""
     if "\\ud" not in raw and "\\uD" not in raw:
         return value
-    return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+    return json.loads(well_formed(_text_of(value)))
+
+
+def _text_of(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _fault(error: Exception) -> str:
@@ -139,7 +144,7 @@ class _Document:
                 chat = {key: fields.get(key) for key in ("id", "type")}
                 yield from self.walk(chat if name == "messages" else {}, depth + 1)
         if not opened:
-            yield json.dumps(fields), fields
+            yield _text_of(fields), fields
 
     def _members(self, closing: str) -> Iterator[None]:
         """Step into an array or object, and stop before each of its members."""

@@ -5,14 +5,14 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple
-
-from xopen import xopen
+from typing import IO, Any, NamedTuple, cast
 
 from tocsin.errors import InputError
 from tocsin.ingest.files.columns import Columns
@@ -22,7 +22,12 @@ MAX_LINE_LENGTH = 16_000_000
 
 TOO_LONG = f"it is over the limit of {MAX_LINE_LENGTH:,} characters"
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+MAX_EXPANSION = 500
+"""How many times its size a compressed file may unpack to, once that is over `_FREE_BYTES`."""
+
+_FREE_BYTES = 50_000_000
+_CHUNK_BYTES = 16_384
+_COMPRESSIONS = {"gz": b"\x1f\x8b", "bz2": b"BZh", "xz": b"\xfd7zXZ\0", "zst": b"\x28\xb5\x2f\xfd"}
 
 
 class UnreadableError(InputError):
@@ -53,9 +58,10 @@ class File:
         regular = status if status and stat.S_ISREG(status.st_mode) else None
         self.size = regular.st_size if regular else None
         """In bytes. None: it is a pipe, which can be read only once."""
-        self.saved_at = (
-            datetime.fromtimestamp(int(regular.st_mtime), UTC) if regular else datetime.now(UTC)
-        )
+        now = time.time()
+        saved = regular.st_mtime if regular else now
+        # Archives and wrong clocks leave times such as 1980, which no post could have.
+        self.saved_at = datetime.fromtimestamp(int(saved if 1e9 < saved < now else now), UTC)
         self.position = 0
         """How many bytes have been read."""
 
@@ -63,7 +69,7 @@ class File:
     def suffix(self) -> str:
         """Its extension, under any for compression."""
         name = Path(self.name.lower())
-        return Path(name.stem).suffix if name.suffix in _COMPRESSED else name.suffix
+        return Path(name.stem).suffix if name.suffix[1:] in _COMPRESSIONS else name.suffix
 
     def again(self) -> "File | None":
         """Return the same file, to be read from its start, unless it is a pipe."""
@@ -72,17 +78,46 @@ class File:
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
         """Lend the file's bytes, decompressed."""
-        source = self._path or sys.stdin.fileno()
-        with (
-            io.FileIO(source, closefd=bool(self._path)) as raw,
-            xopen(io.BufferedReader(_Metered(raw, self)), "rb", threads=0) as unpacked,
-        ):
-            yield io.BufferedReader(_Guarded(unpacked), 65536)
+        with open(self._path or sys.stdin.fileno(), "rb", closefd=bool(self._path)) as file:
+            head = file.read(6)
+            chunks = self._counted(chain([head], iter(partial(file.read1, _CHUNK_BYTES), b"")))
+            for compression, signature in _COMPRESSIONS.items():
+                if head.startswith(signature):
+                    chunks = self._bounded(_unpacked(chunks, compression))
+            yield io.BufferedReader(_Stream(chunks))
+
+    def _counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self.position += len(chunk)
+            yield chunk
+
+    def _bounded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Hold back what expands too much, so that it is refused before any of it is parsed."""
+        held: list[bytes] = []
+        unpacked = given = packed = 0
+        try:
+            for chunk in chunks:
+                if packed < self.position and unpacked <= MAX_EXPANSION * packed:
+                    yield from held
+                    held, given = [], unpacked
+                held.append(chunk)
+                packed, unpacked = self.position, unpacked + len(chunk)
+                if unpacked - given > _FREE_BYTES:
+                    held = []
+                    raise UnreadableError(
+                        f"it unpacks to over {MAX_EXPANSION} times its size, which posts never "
+                        "do: if you trust it, unpack it first"
+                    )
+        except UnreadableError:
+            yield from held  # What came before the damage.
+            raise
+        yield from held
 
 
 def pieces_of(stream: IO[bytes], head: bytes, encoding: str | None) -> Iterator[str]:
     """Yield a stream's lines with their ends; one over the limit comes in several pieces."""
-    encoding = encoding or json.detect_encoding(head)
+    if (marked := json.detect_encoding(head)) != "utf-8" or not encoding:
+        encoding = marked
     text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
     try:
         yield from iter(partial(text.readline, MAX_LINE_LENGTH + 1), "")
@@ -99,35 +134,29 @@ def lines_of(pieces: Iterator[str]) -> Iterator[str]:
             rest = next(pieces, "")
 
 
-class _Metered(io.RawIOBase):
-    """Counts the bytes that leave a file."""
+def _unpacked(chunks: Iterator[bytes], compression: str) -> Iterator[bytes]:
+    from xopen import xopen
 
-    def __init__(self, raw: io.FileIO, file: File) -> None:
-        self._raw = raw
-        self._file = file
+    packed: Any = _Stream(chunks)
+    try:
+        with xopen(packed, "rb", threads=0, format=compression) as file:
+            yield from iter(partial(cast(io.BufferedIOBase, file).read1, _CHUNK_BYTES), b"")
+    except Exception as error:  # Each decompressor has errors of its own.
+        raise UnreadableError(f"it is damaged or cut short ({error}): fetch it again") from error
+
+
+class _Stream(io.RawIOBase):
+    """Chunks of bytes as a file, which never takes a chunk before it needs one."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._raw.readinto(buffer) or 0
-        self._file.position += count
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(rest))
+        buffer[:count], self._rest = rest[:count], rest[count:]
         return count
-
-
-class _Guarded(io.RawIOBase):
-    """Turns each decompressor's own errors into one."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            return int(self._stream.readinto1(buffer))
-        except Exception as error:
-            raise UnreadableError(
-                f"it is damaged or cut short ({error}): fetch it again"
-            ) from error

@@ -221,7 +221,7 @@ class Reading:
 def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Name a field within another as `user.name`."""
     for name, value in fields.items():
-        if isinstance(value, dict) and prefix.count(".") < 4:
+        if isinstance(value, dict) and prefix.count(".") < 4 and len(name) < 100:
             yield from _flattened(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value

@@ -16,6 +16,7 @@ from tocsin.ingest.intake import UNDATED
 from tocsin.records import UNKNOWN_ORIGINAL, Post
 
 _REPOSTED = frozenset(("true", "1", "yes", "retweet", "repost", "share"))
+_FORMULA_ERRORS = ("#NAME?", "#NOM?", "#¿NOMBRE?", "#NOME?", "#VALUE!", "#REF!", "#ERROR!")
 _CUT_SHORT = re.compile(r"…(?: https?://\S+)?\Z")
 _TWEET_ID = re.compile(r"\d{15,19}")
 _LINK = re.compile(r"https?://[!-~]{1,2000}")
@@ -48,8 +49,8 @@ class Rows:
             time,
             text,
         )
-        id_ = id_ if first_id else self._ids.distinct(id_, time, text)
-        author = columns.text("author", fields)
+        author = clean_id(columns.text("author", fields))
+        id_ = id_ if first_id else self._ids.distinct(id_, time, author, text)
         self.undated += time is None
         return Post(
             id=id_ or ("" if time else UNDATED),
@@ -93,6 +94,10 @@ class Rows:
 def _text(columns: Columns, fields: Mapping[str, Any]) -> str:
     if not (text := columns.text("text", fields)):
         raise InputError("it has no text")
+    if text in _FORMULA_ERRORS:
+        raise InputError(f"a spreadsheet took its text for a formula, and left only {text}")
+    if "?? ??" in text and 3 * text.count("?") > len(text):
+        raise InputError("its letters were saved as question marks: save it as CSV UTF-8, or XLSX")
     if "twarc" in columns.signs:
         text = text.replace("\\n", "\n")
     return unescaped(text).replace("\r\n", "\n")

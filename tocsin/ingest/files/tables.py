@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from tocsin.ingest.files.columns import Columns
 from tocsin.ingest.files.delimited import DELIMITERS, Row, is_unquoted, literal_rows, quoted_rows
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import Record, UnreadableError
+from tocsin.ingest.files.text import NOT_DECODED, undecoded
 from tocsin.ingest.files.times import is_time
 
 SAMPLE_ROWS = 100
@@ -28,6 +29,8 @@ class Header(NamedTuple):
     """The rows to pass over before the first post."""
     fit: float
     """The share of the rows under it that are as wide."""
+    ragged: bool = False
+    """Whether the file's writer leaves out the empty cells at a row's end."""
 
     @property
     def merit(self) -> tuple[bool, int, float, bool]:
@@ -50,7 +53,9 @@ def text_records(lines: Iterator[str], layout: Layout, suffix: str) -> Iterator[
     if delimiter and (told or _is_table(found[delimiter], sample, delimiter)):
         if not told and (problem := found[delimiter].columns.problem):
             raise UnreadableError(f"{problem} (or, for prose, pass --plain)")
-        return table_records(_rows(lines, sample, found[delimiter], delimiter), found[delimiter])
+        header = found[delimiter]
+        header = header._replace(ragged=_is_ragged(split[delimiter], header))
+        return table_records(_rows(lines, sample, header, delimiter), header)
     rows = literal_rows(map(str.rstrip, lines), "\n", 1)
     return table_records(rows, Header(Columns(["text"], {}), 0, 1))
 
@@ -97,7 +102,7 @@ def table_records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
     """Yield the rows under a header, but for blank ones and the header come again."""
     columns, names = header.columns, header.columns.header
     if columns.problem:
-        raise UnreadableError(columns.problem)
+        raise UnreadableError(NOT_DECODED if undecoded("".join(names)) else columns.problem)
     rows = iter(rows)
     above = list(islice(rows, header.skip))
     heading = above[-1].cells[1:] if above and len(names) > 1 else None
@@ -106,9 +111,10 @@ def table_records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
         if row.blank or (cells[1:] == heading and above[-1].cells[0] in cells[0]):
             continue
         if len(cells) != len(names):
-            if any(map(str.strip, cells[len(names) :])):
-                problem = f"it has {len(cells)} cells, and the table has {len(names)} columns"
-            cells = cells + [""] * (len(names) - len(cells))
+            lacking = len(names) - len(cells)
+            if any(map(str.strip, cells[len(names) :])) or (lacking > 0 and not header.ragged):
+                problem = problem or f"it should have {len(names)} cells, and has {len(cells)}"
+            cells = cells + [""] * lacking
         yield Record(row.where, row.raw, dict(zip(names, cells, strict=False)), columns, problem)
 
 
@@ -120,6 +126,20 @@ def _rows(lines: Iterator[str], sample: list[str], header: Header, delimiter: st
     if text_is_last and is_unquoted(sample, delimiter, len(names)):
         return literal_rows(lines, delimiter, len(names))
     return quoted_rows(lines, delimiter, spaced=_is_spaced(sample, header, delimiter))
+
+
+def _is_ragged(sample: Sequence[Row], header: Header) -> bool:
+    """Tell short rows that are whole posts from the halves of rows that a line break has cut."""
+    columns, names = header.columns, header.columns.header
+    rows = [row.cells for row in sample[header.skip :] if row.cells and not row.blank]
+    short = [cells for cells in rows if len(cells) < len(names)]
+    whole = 0
+    for cells in short:
+        fields = dict(zip_longest(names, cells, fillvalue=""))
+        time = columns.text("time", fields).strip()
+        dated = "time" not in columns.roles or time[:5].isdigit() or is_time(time)
+        whole += dated and bool(columns.text("text", fields))
+    return 2 * whole > len(short) and (whole > 1 or short == rows)
 
 
 def _is_spaced(sample: Sequence[str], header: Header, delimiter: str) -> bool:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-
-from dateutil import parser
+from functools import cached_property
 
 from tocsin.errors import InputError
 from tocsin.ingest.files.opening import UnreadableError
+from tocsin.ingest.files.translating import in_english
 from tocsin.words import fold
 
 ORDERS = {"dmy": "day", "mdy": "month", "ymd": "year"}
@@ -24,9 +24,16 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _TWITTER = re.compile(rf"\w{{3}} ({'|'.join(_MONTHS)}) (\d\d) ([\d:]{{8}}) ([+-]\d{{4}}) (\d{{4}})")
 _NUMBER = re.compile(r"(\d{5,19})(?:[.,](\d+))?")
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])\.?")
-_PLAIN_DAY = re.compile(r"\d{4} ?[./-] ?\d\d? ?[./-] ?\d|[A-Za-z]{3}.*\d{4}|\d{4}.*[A-Za-z]{3}")
-_SHORT_YEAR = re.compile(r"\d\d?[ -][A-Za-z]{3,9}[ -]\d\d\b")
-_DECORATION = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([^()]*\)$|[\u200e\u200f·]")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?([./-]) ?(\d\d?) ?\2 ?(\d\d?)(?!\d)\.?")
+_CLOCK = re.compile(
+    r"(?:([AP])M +|(?<![\d.:+-]))(\d\d?)(?:[:.]| ?H ?)(\d\d)(?:[:.](\d\d))?"
+    r"(?![\d:]|[.,]\d)(?: *([AP])\.? ?M\b\.?)?"
+)
+_NAMED_MONTH = re.compile(r"[A-Z]{3}.*\d{4}|\d{4}.*[A-Z]{3}")
+_SHORT_YEAR = re.compile(r"\d\d?[ -][A-Z]{3,9}\.?[ -]\d\d\b")
+_DECORATION = re.compile(
+    r"(?:GMT|UTC) ?(?=[+-]\d)|(?<= [+-]\d{4}) [A-Z]+$|\([^()]*\)$|·|(?<= )-(?= )|^'"
+)
 _SPREADSHEET_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 - a spreadsheet's times have no zone.
 
 
@@ -78,19 +85,35 @@ class Times:
         if tweet := _TWITTER.fullmatch(text):
             month, day, clock, offset, year = tweet.groups()
             text = f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}"
+        if text[13:14] != ".":  # To ISO 8601, the .31 of 16.31 is a fraction.
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass
+        return self._from_parts(_DECORATION.sub("", in_english(text)).strip())
+
+    def _from_parts(self, text: str) -> datetime:
+        if found := _YEAR_FIRST.match(text):
+            day = date(int(found[1]), int(found[3]), int(found[4]))
+        elif found := _NUMERIC.search(text):
+            day = self._day(found)
+        elif _NAMED_MONTH.search(text) or _SHORT_YEAR.match(text):
+            return self._from_words(_in_24_hours(text))
+        else:
+            raise ValueError(text)
+        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,_-")
+        rest = _in_24_hours(rest if ":" in rest else rest.replace("-", ":"))
+        clock, _, zone = rest.partition(" ")
+        if zone in _ZONE_HOURS:
+            rest = f"{clock}{_ZONE_HOURS[zone]:+03}"
         try:
-            return datetime.fromisoformat(text)
+            return datetime.fromisoformat(f"{day} {rest}".strip())
         except ValueError:
-            return self._from_words(text)
+            return self._from_words(f"{day} {rest}")
 
     def _from_words(self, text: str) -> datetime:
-        text = _DECORATION.sub("", text if text.isascii() else fold(text).upper()).strip()
-        if numeric := _NUMERIC.search(text):
-            text = f"{self._day(numeric)} {text[: numeric.start()]} {text[numeric.end() :]}".strip()
-            with suppress(ValueError):
-                return datetime.fromisoformat(" ".join(text.split()))
-        elif not (_PLAIN_DAY.search(text) or _SHORT_YEAR.match(text)):
-            raise ValueError(text)
+        from dateutil import parser
+
         # The parser fills what is missing from its default, which only a second default shows.
         time = parser.parse(text, default=datetime.min, tzinfos=self._zone_named)  # noqa: DTZ901
         if 1 in (time.day, time.month):
@@ -111,26 +134,30 @@ class Times:
     def _day(self, numeric: re.Match[str]) -> date:
         days = self._readings(numeric)
         if not self.order and len(set(days.values())) > 1:
-            self.order = self._order_of_all(numeric)
+            orders, usual = self._survey
+            if len(fitting := orders & days.keys()) != 1:
+                # A few such dates, among times written in another way, cost only their own rows.
+                raise (UnreadableError if usual else InputError)(
+                    f"the date {numeric[0]!r} could be "
+                    + " or ".join(f"{ORDERS[order]} first" for order in days)
+                    + ": pass "
+                    + " or ".join(f"--date-format {order}" for order in days)
+                )
+            (self.order,) = fitting
         if not days or (self.order and self.order not in days):
             raise ValueError(numeric[0])
         return days[self.order] if self.order else next(iter(days.values()))
 
-    def _order_of_all(self, example: re.Match[str]) -> str:
-        """Return the one order that fits every date in the file."""
-        possible = self._readings(example)
-        orders = set(possible)
+    @cached_property
+    def _survey(self) -> tuple[set[str], bool]:
+        """The orders that fit every such date in the file, and whether its times are often such."""
+        orders, such, total = set(ORDERS), 0, 0
         for text in self._every():
+            total += 1
             if numeric := _NUMERIC.search(fold(text[:100])):
+                such += 1
                 orders.intersection_update(self._readings(numeric) or orders)
-        if len(orders) != 1:
-            raise UnreadableError(
-                f"the date {example[0]!r} could be "
-                + " or ".join(f"{ORDERS[order]} first" for order in possible)
-                + ": pass "
-                + " or ".join(f"--date-format {order}" for order in possible)
-            )
-        return orders.pop()
+        return orders, 4 * such >= total
 
     def _readings(self, numeric: re.Match[str]) -> dict[str, date]:
         """Return the day that each order makes of a date such as 03/04/26, where it makes one."""
@@ -151,6 +178,16 @@ def is_time(text: str) -> bool:
         return not _NUMBER.fullmatch(text.strip()) and bool(Times(zone=UTC).read(text))
     except InputError as error:
         return isinstance(error, UnreadableError)  # It is a date, in one order or another.
+
+
+def _in_24_hours(text: str) -> str:
+    """Write the time of day in a text, such as 4.31 P.M. or 16H31, as 16:31:00."""
+    if not (clock := _CLOCK.search(text)):
+        return text
+    before, hour, minute, second, after = clock.groups("")
+    if (half := before or after) and int(hour) <= 12:
+        hour = str(int(hour) % 12 + 12 * (half == "P"))
+    return f"{text[: clock.start()]}{hour:0>2}:{minute}:{second:0>2}{text[clock.end() :]}"
 
 
 def _from_number(whole: str, fraction: str) -> datetime:

@@ -19,7 +19,7 @@ Shape = TypeVar("Shape")
 def shaped(record: object, shape: type[Shape], what: str) -> Shape:
     """Return parsed JSON as a typed record, or say how it differs."""
     try:
-        return msgspec.convert(record, shape)
+        return msgspec.convert(record, shape, strict=False)  # Other tools respell numbers.
     except msgspec.ValidationError as error:
         raise InputError(f"it is not {what} ({error})") from error
 
