@@ -12,6 +12,7 @@ from tests.making import analysis, coverage, post
 from tocsin.analysis.survival import Design, Studies, Subjects
 from tocsin.storage.entries import Entry
 from tocsin.storage.store import Query
+from tocsin.storage.timelines import timelines_in
 
 LISTENED = [(0, 200), (230, 400)]
 DESIGN = Design(subjects=Subjects.HASHTAGS, split="doubt", authors=2, silence=timedelta(hours=24))
@@ -31,8 +32,11 @@ class _Simulated:
                     heard = post(len(self.entries), hours=hours, hashtags=(f"tag{tag}",))
                     self.entries.append(Entry(heard, found))
 
-    def scan(self, _):
-        return sorted(self.entries, key=lambda entry: entry.post.created_at)
+    def timelines(self, _, by, *, opening):
+        return timelines_in(sorted(self.entries, key=lambda one: one.post.created_at), by, opening)
+
+    def extent(self):
+        return None
 
     def coverage(self, *_):
         return [coverage(*period) for period in LISTENED]

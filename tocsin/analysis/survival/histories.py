@@ -1,28 +1,28 @@
-"""Each subject's history: all that any study needs of it, gathered in one pass over the posts."""
+"""Each subject's history: all that any study needs of it."""
 
 from array import array
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from tocsin.analysis.narratives.stories import FOUNDERS
-from tocsin.analysis.survival.design import MOST_AUTHORS, Subjects
-from tocsin.storage.entries import Entry
+from tocsin.analysis.survival.design import Subjects
+from tocsin.storage.entries import Entry, Field
+from tocsin.storage.store import Query, Store
 
 
-@dataclass(slots=True)
-class History:
+class History(NamedTuple):
     """One narrative or hashtag. Times are seconds since 1970."""
 
     heard_by: tuple[str, tuple[str, ...]]
     """The platform and terms of its first post, which say whose coverage applies to it."""
     opening: int
     """The number of posts that it takes to start."""
-    times: "array[float]" = field(default_factory=lambda: array("d"))
-    """Of its posts, reposts included."""
-    arrivals: dict[int, float] = field(default_factory=dict)
-    """When each author first wrote an original."""
-    scores: list[dict[str, float]] = field(default_factory=list)
+    times: Sequence[int]
+    authors: Sequence[int]
+    """Of its posts, oldest first. A repost's author is 0."""
+    scores: list[dict[str, float]]
     """Of those of its opening posts that were analysed."""
 
     @property
@@ -34,33 +34,47 @@ class History:
         """Return its score for a theme or technique, as it was known at its start."""
         return sum(scores.get(name, 0) for scores in self.scores) / len(self.scores)
 
+    def take_off(self, authors: int) -> float:
+        """Return when it reaches so many distinct authors; infinity if it has not."""
+        seen = {0}
+        for time, author in zip(self.times, self.authors, strict=True):
+            seen.add(author)
+            if len(seen) > authors:
+                return time
+        return float("inf")
 
-def histories_of(
-    entries: Iterable[Entry], subjects: Subjects
-) -> tuple[list[History], datetime | None]:
-    """Gather the subjects of some posts, which must come oldest first.
 
-    Also return the time up to which hashtags have expired with their posts' text, if any have.
-    """
-    by_hashtag = subjects is Subjects.HASHTAGS
-    opening = 1 if by_hashtag else FOUNDERS
-    histories: dict[str, History] = {}
-    expired = None
-    for entry in entries:
-        post, narrative = entry.post, entry.notes.narrative
-        if by_hashtag and entry.erased and not post.is_repost:
-            expired = post.created_at
-        for name in post.hashtags if by_hashtag else (narrative,) if narrative else ():
-            if (history := histories.get(name)) is None:
-                history = histories[name] = History((post.platform, post.terms), opening)
-            # A store orders posts only to the second.
-            time = post.created_at.timestamp() // 1
-            history.times.append(time)
-            if len(history.times) <= opening and entry.labels:
-                history.scores.append(_scores(entry))
-            if not post.is_repost and len(history.arrivals) < MOST_AUTHORS:
-                history.arrivals.setdefault(hash(post.author or post.key), time)
-    return [history for history in histories.values() if len(history.times) >= opening], expired
+def histories_of(store: Store, query: Query, subjects: Subjects) -> list[History]:
+    """Read the subjects of a query's posts."""
+    by, opening = (
+        (Field.HASHTAG, 1) if subjects is Subjects.HASHTAGS else (Field.NARRATIVE, FOUNDERS)
+    )
+    return [
+        History(
+            heard_by=(first[0].post.platform, first[0].post.terms),
+            opening=opening,
+            times=array("q", seconds),
+            authors=array("q", authors),
+            scores=[_scores(entry) for entry in first if entry.labels],
+        )
+        for _, first, seconds, authors in store.timelines(query, by, opening=opening)
+    ]
+
+
+def expired_until(store: Store) -> datetime | None:
+    """Return the time up to which hashtags have expired with their posts' text, if any have."""
+    if (extent := store.extent()) is None:
+        return None
+    seconds = range(int(extent[0].timestamp()) - 1, int(extent[1].timestamp()) + 1)
+
+    def latest(second: int) -> list[Entry]:
+        until = datetime.fromtimestamp(second + 1, UTC)
+        return store.search(Query(until=until).where(Field.KIND, "original"), limit=1)
+
+    # Only retention erases an original, and it takes every one before some time.
+    kept = bisect_left(seconds, True, key=lambda one: any(not e.erased for e in latest(one)))
+    last = latest(seconds[kept - 1]) if kept else []
+    return last[0].post.created_at if last else None
 
 
 def _scores(entry: Entry) -> dict[str, float]:

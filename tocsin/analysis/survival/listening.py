@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import islice
 
 from tocsin.analysis.coverage import covered_periods
 from tocsin.analysis.survival.histories import History
@@ -64,8 +63,3 @@ class Listening:
                 break
             end += stop - start
         return end
-
-
-def take_off(history: History, authors: int) -> float:
-    """Return when a subject reaches so many distinct authors; infinity if it has not."""
-    return next(islice(history.arrivals.values(), authors - 1, None), float("inf"))

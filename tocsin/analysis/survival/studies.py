@@ -23,8 +23,8 @@ from tocsin.analysis.survival.estimates import (
     curve_of,
     round_hours,
 )
-from tocsin.analysis.survival.histories import History, histories_of
-from tocsin.analysis.survival.listening import Listening, fitting_silence, take_off
+from tocsin.analysis.survival.histories import History, expired_until, histories_of
+from tocsin.analysis.survival.listening import Listening, fitting_silence
 from tocsin.records import Coverage
 from tocsin.storage.store import Query, Store
 from tocsin.taxonomy import title_of
@@ -148,8 +148,8 @@ class Studies:
             if (found := self._passes.get(key)) is None:
                 began = time.monotonic()
                 marks = marks_for(self._store, query)
-                histories, expired = histories_of(self._store.scan(query), subjects)
-                if expired:
+                histories = histories_of(self._store, query, subjects)
+                if subjects is Subjects.HASHTAGS and (expired := expired_until(self._store)):
                     marks = [
                         msgspec.structs.replace(mark, start=max(mark.start, expired))
                         for mark in marks
@@ -177,7 +177,7 @@ def _followed(
             continue
         end = min(end, until)
         event = (
-            take_off(history, design.authors)
+            history.take_off(design.authors)
             if design.event is Event.TAKE_OFF
             else listening.dying_out(history)
         )
