@@ -11,6 +11,7 @@ from tests.servers import process
 from tests.servers.process import LOOPBACK
 from tocsin.config.cluster import KafkaSettings
 from tocsin.errors import UnavailableError
+from tocsin.stream.kafka import Kafka
 
 VERSION = "4.3.1"
 USER, PASSWORD = "tocsin", "a-password-for-tests"
@@ -48,7 +49,7 @@ class Certificates:
 class Broker(process.Server):
     """`addresses` has a host:port for each security protocol. SSL wants a client's certificate."""
 
-    def __init__(self, folder, jvm_options=process.JVM_OPTIONS):
+    def __init__(self, folder):
         java = process.program("java", "run Kafka")
         libraries = process.installed(f"kafka-{VERSION}", _install) / "libs/*"
         ports = dict(zip(_LISTENERS, process.free_ports(len(_LISTENERS)), strict=True))
@@ -56,7 +57,7 @@ class Broker(process.Server):
         self.certificates = Certificates(folder)
         properties = folder / "server.properties"
         properties.write_text("".join(f"{k}={v}\n" for k, v in self._properties(folder).items()))
-        java = [java, "-Xmx384m", *jvm_options, "-cp", libraries]
+        java = [java, "-Xmx384m", *process.JVM_OPTIONS, "-cp", libraries]
         scram = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
         format_ = ["format", "-t", "tocsin-tests", "-c", properties, "-S", scram]
         process.run_installer(*java, "kafka.tools.StorageTool", *format_)
@@ -70,8 +71,6 @@ class Broker(process.Server):
         return KafkaSettings(**{"topic": name, "group": name} | usual | changes)
 
     def _is_ready(self):
-        from tocsin.stream.kafka import Kafka
-
         try:
             socket.create_connection(self.addresses["PLAINTEXT"].split(":")).close()
             with closing(Kafka(self.settings())) as kafka:

@@ -1,4 +1,4 @@
-"""Small servers on loopback, run on threads, of which the live services' stand-ins are made."""
+"""Small servers on loopback, run on threads, of which every service's stand-in is made."""
 
 import json
 import select
@@ -23,6 +23,7 @@ class Call(BaseHTTPRequestHandler):
     """One HTTP request, as `HttpServer.answer` is given it."""
 
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_GET(self):
         self.route, self.query = path_and_query(self.path)
@@ -32,7 +33,7 @@ class Call(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.server.owner.answer(self)
 
-    do_POST = do_PUT = do_CONNECT = do_GET  # noqa: N815
+    do_POST = do_PUT = do_DELETE = do_CONNECT = do_GET  # noqa: N815
 
     def reply(self, body, status=200, headers=()):
         """Send bytes as plain text, and anything else as JSON."""
@@ -46,10 +47,16 @@ class Call(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, str(value))
+        if self.command != "CONNECT":  # Or the client's next request could race the hang-up.
+            self.send_header("Connection", "close")
         self.end_headers()
 
     def log_message(self, *_):
         pass
+
+
+class _Listener(ThreadingHTTPServer):
+    request_queue_size = 128
 
 
 class HttpServer:
@@ -58,7 +65,7 @@ class HttpServer:
     def __init__(self, tls=None):
         self.calls = []
         self.stopped = threading.Event()
-        self._server = ThreadingHTTPServer((LOOPBACK, 0), Call)
+        self._server = _Listener((LOOPBACK, 0), Call)
         self._server.owner = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)

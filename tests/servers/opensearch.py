@@ -23,14 +23,14 @@ VERSION = "3.5.0"
 class OpenSearch(process.Server):
     """One node, at `url`, with everything that it writes in `folder`."""
 
-    def __init__(self, folder, jvm_options=process.JVM_OPTIONS):
+    def __init__(self, folder):
         prefix = process.conda_package("opensearch", VERSION)
         home = prefix / "libexec/opensearch"
         (home / "plugins").mkdir(exist_ok=True)
         http_port, transport_port = process.free_ports(2)
         self.url = f"http://{process.LOOPBACK}:{http_port}"
         shutil.copytree(home / "config", folder / "config")
-        (folder / "config/jvm.options").write_text("\n".join(_jvm_options(home, jvm_options)))
+        (folder / "config/jvm.options").write_text("\n".join(_jvm_options(home)))
         (folder / "config/opensearch.yml").write_text(
             f"discovery.type: single-node\n"
             f"network.host: {process.LOOPBACK}\n"
@@ -61,21 +61,21 @@ class OpenSearch(process.Server):
         )
 
 
-def _jvm_options(home, own):
+def _jvm_options(home):
     """The server's own options, less its heap, collector and files in the installation."""
     dropped = ("-Xms", "-Xmx", "G1", "gc.log", "logs/", "HeapDump")
     lines = (home / "config/jvm.options").read_text().splitlines()
     kept = [line for line in lines if not any(part in line for part in dropped)]
-    return [*kept, "-Xms768m", "-Xmx768m", *own]
+    return [*kept, "-Xms768m", "-Xmx768m", *process.JVM_OPTIONS]
 
 
 @contextmanager
-def running_opensearch(**options):
+def running_opensearch():
     """Start a server with no data, and remove it afterwards."""
     # Not pytest's folder, which only its owner can enter.
     with (
         tempfile.TemporaryDirectory(prefix="opensearch-") as folder,
-        OpenSearch(Path(folder), **options) as server,
+        OpenSearch(Path(folder)) as server,
     ):
         yield server
 

@@ -2,15 +2,28 @@
 
 import json
 import ssl
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from tests.servers.local import HttpServer
 from tests.servers.process import LOOPBACK
 
-_OF_ONE_HOP = ("host", "content-length", "content-encoding", "transfer-encoding")
+_OF_ONE_HOP = ("connection", "host", "content-length", "content-encoding", "transfer-encoding")
+
+
+class _Answering(HttpServer):
+    def __init__(self, respond, tls):
+        super().__init__(tls)
+        self._respond = respond
+
+    def answer(self, call):
+        headers = call.headers.items()
+        request = httpx.Request(call.command, call.path, headers=headers, content=call.body)
+        response = self._respond(request)
+        length = {"content-length": len(response.content)}
+        call.begin(response.status_code, _passed_on(response.headers) | length)
+        call.wfile.write(response.content)
 
 
 @contextmanager
@@ -19,37 +32,11 @@ def serving(answer, authority=None):
 
     With a `trustme.CA` it speaks TLS.
     """
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
-        def respond(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            headers = self.headers.items()
-            response = answer(httpx.Request(self.command, self.path, headers=headers, content=body))
-            self.send_response(response.status_code)
-            for name, value in _passed_on(response.headers).items():
-                self.send_header(name, value)
-            self.send_header("content-length", str(len(response.content)))
-            self.end_headers()
-            self.wfile.write(response.content)
-
-        do_GET = do_POST = do_PUT = do_DELETE = respond  # noqa: N815
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
-        if authority:
-            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-            authority.issue_cert(LOOPBACK).configure_cert(context)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"{'https' if authority else 'http'}://{LOOPBACK}:{server.server_port}"
-        finally:
-            server.shutdown()
+    tls = authority and ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    if tls:
+        authority.issue_cert(LOOPBACK).configure_cert(tls)
+    with _Answering(answer, tls) as server:
+        yield server.url
 
 
 @contextmanager

@@ -1,20 +1,21 @@
 """A real Triton, started as a user starts it. `tocsin triton --serve` installs it when missing."""
 
 import os
-import platform
 import sys
 
 from tests.servers import process
 from tocsin.config.cluster import TritonSettings
 from tocsin.errors import UnavailableError
+from tocsin.inference.triton.client import TritonAnalyser
+from tocsin.inference.triton.server import INSTALLABLE
 
 
 class Triton(process.Server):
     """A server on the repository in `folder`, which `settings` reach."""
 
     def __init__(self, folder, *flags, **client):
-        if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-            process.skip("NVIDIA's Triton wheel is for Linux on x86-64.")
+        if not INSTALLABLE:
+            process.skip("Triton's wheel needs Linux, and Python 3.11 or 3.12.")
         port, self.metrics_port = process.free_ports(2)
         self.settings = TritonSettings(address=f"{process.LOOPBACK}:{port}", **client)
         self.repository = folder / "models"
@@ -36,8 +37,6 @@ class Triton(process.Server):
         self.stop()  # Killed, it would leave its shared memory behind.
 
     def analyser(self):
-        from tocsin.inference.triton.client import TritonAnalyser
-
         return TritonAnalyser(self.settings)
 
     def _is_ready(self):
