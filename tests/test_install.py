@@ -135,6 +135,7 @@ def test_a_file_is_replayed_by_both_models_and_shown(request, way):
         ),
         ("roberta", "classify posts.csv --model roberta", {}),
         ("train", "train posts.csv --out mine", {}),
+        ("compare", "compare", {}),
         ("grafana", "grafana --out grafana", {}),
         ("cluster", "worker", {}),
         ("cluster", "monitor", {}),

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 # With NumPy 2 this server says that it is ready, and dies on its first request.
 _SERVER = ("nvidia-pytriton==0.7.0", "numpy<2")
+INSTALLABLE = sys.platform == "linux" and sys.version_info < (3, 13)  # NumPy 1 ends at 3.12.
 _LOOK_SECONDS = 1
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _GUARDED = "metadata,inference,shared-memory,model-config,model-repository,statistics,trace,logging"
@@ -96,8 +97,11 @@ def _supervise(command: list[str], environment: dict[str, str]) -> None:
 
 def installed(requirements: list[str]) -> Path:
     """Return a Python environment with Triton and these libraries, making it the first time."""
-    if sys.platform != "linux":
-        raise ConfigError("Triton runs on Linux only: use deploy/triton.Dockerfile.")
+    if not INSTALLABLE:
+        raise ConfigError(
+            "Triton can be installed only on Linux with Python 3.11 or 3.12: "
+            "put tritonserver on the path, or use deploy/triton.Dockerfile."
+        )
     import fcntl
 
     wanted = [*_SERVER, *requirements]
