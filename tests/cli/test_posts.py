@@ -75,7 +75,7 @@ def test_forget_finds_a_post_by_key_id_or_link_in_any_store(any_store):
     write(any_store, *posts, post(15, "اللقاح آمن", url="https://a.example/1"), rejects=rejects)
     forgetter = Forgetter(any_store, PSEUDONYMS, None)
     names = ["x:11", "12", "https://twitter.com/ana/status/13", "https://a.example/1", "x:99"]
-    assert forgetter.forget(list(map(forgetter.post, names))) == (4, 1)
+    assert forgetter.forget(forgetter.posts(names)) == (4, 1)
     assert write(any_store, *posts, post(99, platform="x")).refused == 4
     assert [entry.post.id for entry in any_store.scan(Query())] == ["14"]
     assert [reject.raw for reject in any_store.rejects(limit=9)[0]] == [""]
@@ -85,11 +85,11 @@ def test_forget_never_guesses(store):
     write(store, *(post(1, platform=name, author=PSEUDONYMS(name, "ana")) for name in "ab"))
     forgetter = Forgetter(store, PSEUDONYMS, None)
     for find, name in [
-        (forgetter.post, "1"),
-        (forgetter.post, "2"),
+        (forgetter.posts, ["1"]),
+        (forgetter.posts, ["2"]),
         (forgetter.author, "ana"),
         (forgetter.author, "bo"),
-        (forgetter.author_of, "a:2"),
+        (forgetter.authors_of, ["a:2"]),
     ]:
         with pytest.raises(ConfigError):
             find(name)

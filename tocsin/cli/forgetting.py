@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -38,19 +38,10 @@ class Forgetter:
         self._platforms = [platform] if platform else stored
         self._now = datetime.now(UTC)
 
-    def post(self, name: str) -> Deletion:
-        """Return the deletion of a post that is named by its key, its id or its link."""
-        if stored := self._stored(name):
-            return self._deletion(stored.platform, id=stored.id)
-        host, linked_id = linked(name)
-        prefix, _, rest = name.partition(":")
-        if host and linked_id:
-            return self._deletion(host, id=linked_id)
-        if rest and not rest.startswith("//") and prefix == (self._platform or prefix):
-            return self._deletion(prefix, id=rest)
-        if self._platform:
-            return self._deletion(self._platform, id=name)
-        raise ConfigError(f"No stored post is {name!r}: to keep it out in future, add --platform.")
+    def posts(self, names: Collection[str]) -> list[Deletion]:
+        """Return the deletions of posts that are named by their keys, ids or links."""
+        stored = self._stored(names)
+        return [self._post(name, stored.get(name)) for name in names]
 
     def author(self, name: str) -> Deletion:
         """Return the deletion of an account that is named as on its platform, or by pseudonym."""
@@ -72,12 +63,14 @@ class Forgetter:
             "or, to keep them out in future, add --platform."
         )
 
-    def author_of(self, name: str) -> Deletion:
-        """Return the deletion of the account that wrote a post."""
-        post = self._stored(name)
-        if not (post and post.author):
-            raise ConfigError(f"{name!r} is not a stored post whose author is known.")
-        return self._deletion(post.platform, author=post.author)
+    def authors_of(self, names: Collection[str]) -> list[Deletion]:
+        """Return the deletions of the accounts that wrote these posts."""
+        stored, deletions = self._stored(names), []
+        for name in names:
+            if not ((post := stored.get(name)) and post.author):
+                raise ConfigError(f"{name!r} is not a stored post whose author is known.")
+            deletions.append(self._deletion(post.platform, author=post.author))
+        return deletions
 
     def forget(self, deletions: list[Deletion]) -> Forgotten:
         """Remove the posts and any rejected record that shows one, and scrub the store."""
@@ -89,27 +82,46 @@ class Forgetter:
             pass
         return Forgotten(written.deleted, len(rejects))
 
+    def _post(self, name: str, stored: Post | None) -> Deletion:
+        if stored:
+            return self._deletion(stored.platform, id=stored.id)
+        host, linked_id = linked(name)
+        prefix, _, rest = name.partition(":")
+        if host and linked_id:
+            return self._deletion(host, id=linked_id)
+        if rest and not rest.startswith("//") and prefix == (self._platform or prefix):
+            return self._deletion(prefix, id=rest)
+        if self._platform:
+            return self._deletion(self._platform, id=name)
+        raise ConfigError(f"No stored post is {name!r}: to keep it out in future, add --platform.")
+
     def _deletion(self, platform: str, **what: str) -> Deletion:
         return Deletion(platform=platform, seen_at=self._now, lasting=True, **what)
 
-    def _stored(self, name: str) -> Post | None:
+    def _stored(self, names: Iterable[str]) -> dict[str, Post]:
+        """Find posts by key where a name gives one, and all the others in one pass."""
+        found = {name: self._by_key(name) for name in names}
+        if missing := {name for name, posts in found.items() if not posts}:
+            for entry in self._store.scan(Query().where(Field.PLATFORM, *self._platforms)):
+                post, given = entry.post, given_id(entry.post.id)
+                for name in missing.intersection((post.url, given, post_key(post.platform, given))):
+                    found[name].append(post)
+        for name, posts in found.items():
+            if len(posts) > 1:
+                some = ", ".join(post.key for post in posts[:5])
+                raise ConfigError(f"{name!r} names {len(posts):,} posts: give one key of {some}.")
+        return {name: posts[0] for name, posts in found.items() if posts}
+
+    def _by_key(self, name: str) -> list[Post]:
         host, linked_id = linked(name)
         keys = [name, *(post_key(platform, name) for platform in self._platforms)]
         keys += [post_key(host, linked_id)] if host else []
-        posts = [entry.post for entry in self._store.get(keys).values()] or [
-            entry.post
-            for entry in self._store.scan(Query().where(Field.PLATFORM, *self._platforms))
-            if name in (entry.post.url, given_id(entry.post.id), given_id(entry.post.key))
-        ]
-        if len(posts) > 1:
-            some = ", ".join(post.key for post in posts[:5])
-            raise ConfigError(f"{name!r} names {len(posts):,} posts: give one key of {some}.")
-        return posts[0] if posts else None
+        return [entry.post for entry in self._store.get(keys).values()]
 
     def _rejects_showing(self, deletions: Sequence[Deletion]) -> list[Reject]:
         if not (total := self._store.rejects(limit=1)[1]):
             return []
-        posts = list(self._posts(deletions))
+        posts = list(self._deleted_by(deletions))
         ids = [*(given_id(post.id) for post in posts), *(one.id for one in deletions if one.id)]
         phrases = {_phrase(id_) for id_ in ids if len(id_) >= _SHORTEST_TELLING_ID}
         # A rejected line of JSON may spell the same words with escapes.
@@ -123,7 +135,7 @@ class Forgetter:
             or self._names(reject.raw, authors)
         ]
 
-    def _posts(self, deletions: Iterable[Deletion]) -> Iterator[Post]:
+    def _deleted_by(self, deletions: Iterable[Deletion]) -> Iterator[Post]:
         for one in deletions:
             if one.id:
                 entries = self._store.get([post_key(one.platform, one.id)]).values()

@@ -111,9 +111,9 @@ def forget(
 
     forgetter = Forgetter(parts.store, parts.pseudonyms, platform_named(platform) or None)
     deletions = [
-        *map(forgetter.post, filter(None, posts or ())),
+        *forgetter.posts(list(filter(None, posts or ()))),
         *map(forgetter.author, filter(None, author or ())),
-        *map(forgetter.author_of, filter(None, author_of or ())),
+        *forgetter.authors_of(list(filter(None, author_of or ()))),
     ]
     if not deletions:
         raise ConfigError("Name a post by its key, id or link, or pass --author or --author-of.")
