@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, FilePath, HttpUrl, SecretStr, model_validator
 
-from tocsin.config.section import Section
+from tocsin.config.section import Section, Token
 
 
 def _address(text: str) -> str:
@@ -17,15 +17,7 @@ def _address(text: str) -> str:
     return str(url).rstrip("/")
 
 
-def _token(secret: SecretStr) -> SecretStr:
-    text = secret.get_secret_value().strip()
-    if not (text.isascii() and text.isprintable()):
-        raise ValueError("it has a character that no key or token has, so copy it again")
-    return SecretStr(text)
-
-
 _Address = Annotated[str, AfterValidator(_address)]
-_Token = Annotated[SecretStr, AfterValidator(_token)]
 
 
 class ElasticsearchSettings(Section):
@@ -41,7 +33,7 @@ class ElasticsearchSettings(Section):
     """The user to log in as, with the password."""
     password: SecretStr | None = None
     """That user's password."""
-    api_key: _Token | None = None
+    api_key: Token | None = None
     """An API key in its encoded form, in place of a user and password."""
     ca_file: FilePath | None = None
     """The PEM certificate of the authority that signed the server's. Unset: the system's."""
@@ -58,7 +50,7 @@ class GrafanaSettings(Section):
 
     url: _Address | None = None
     """The Grafana server that tocsin grafana --push sends the dashboards to."""
-    token: _Token | None = None
+    token: Token | None = None
     """The token of a service account with the Admin role."""
     ca_file: FilePath | None = None
     """The PEM certificate of the authority that signed Grafana's. Unset: the system's."""

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", re.IGNORECASE)
@@ -41,3 +41,14 @@ def _duration(value: object) -> timedelta:
 Duration = Annotated[
     timedelta, BeforeValidator(_duration), Field(gt=timedelta(0), le=timedelta(days=36_500))
 ]
+
+
+def _token(secret: SecretStr) -> SecretStr:
+    token = secret.get_secret_value().strip().removeprefix("Bearer ")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise ValueError("a token has no spaces or accents, so copy it again")
+    return SecretStr(token)
+
+
+Token = Annotated[SecretStr, AfterValidator(_token)]
+"""A secret that is sent in a header."""
