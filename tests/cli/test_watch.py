@@ -74,6 +74,8 @@ def test_nothing_is_lost_across_a_drop_and_a_kill(jetstream, watching, store):
         publish(1)
         wait_for(lambda: texts(store) == expected, "exactly the posts published")
         wait_for(lambda: covered_periods(store.coverage(None, None))[-1][1] >= store.extent()[1])
+        publish(1)  # Once this is stored, all before it has been tallied.
+        wait_for(lambda: texts(store) == expected)
         printed = interrupt(watch)
 
     assert re.search(r"Stopped\. Posts read: \d+; stored: \d+; deleted: 2; rejected: 0\.", printed)
@@ -103,6 +105,7 @@ def test_sources_run_together_and_fail_alone(
             ids = {jetstream.post("#measles"), server.post("#measles")["uri"]}
             ids |= {x_api.post("#measles")} if let_in else set()
             wait_for(lambda: texts(store).keys() == ids)
+            wait_for(lambda: let_in or "X refused access" in watch.log.read_text())
             address = re.search(r"dashboard is at (\S+)", watch.log.read_text())[1]
             assert httpx.get(f"{address}/healthz", timeout=60, trust_env=False).is_success
             printed = interrupt(watch)

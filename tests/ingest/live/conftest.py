@@ -22,6 +22,7 @@ class Reading:
 
     def __init__(self, source, position):
         self.events = []
+        self.longest_chunk = 0
         self.error = None
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._read(source, position))
@@ -31,6 +32,7 @@ class Reading:
     async def _read(self, source, position):
         async with aclosing(source.read(position)) as chunks:
             async for chunk in chunks:
+                self.longest_chunk = max(self.longest_chunk, len(chunk))
                 self.events += chunk
 
     def _run(self):

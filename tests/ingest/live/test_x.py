@@ -78,17 +78,17 @@ def test_search_fills_the_gap_after_a_lost_stream(x_api, listen, fault):
     reading = listen(stall_timeout="1s" if fault == "stalled" else "30s")
     x_api.page_size = 2
     x_api.faults[SEARCH] = [({"title": "Service Unavailable"}, 503)]
-    stream = x_api.stream
+    x_api.faults[STREAM] = [({}, 503)] * 1000
     if fault == "told":
         x_api.send(b'{"errors": [{"title": "operational-disconnect"}]}')
     elif fault == "stalled":
         x_api.keep_alive = 60
     else:
         x_api.drop(cleanly=fault == "closed")
-    x_api.stream = None if x_api.stream is stream else x_api.stream
-    missed = [x_api.post("measles") for _ in range(5)]
     reading.until(lambda: len(x_api.calls_to(STREAM)) > 1)
-    x_api.keep_alive = 0.05
+    x_api.stream, x_api.keep_alive = None, 0.05
+    missed = [x_api.post("measles") for _ in range(5)]
+    del x_api.faults[STREAM][1:]
 
     reading.until_posts(missed)
     last = reading.posts[missed[-1]].created_at
