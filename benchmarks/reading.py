@@ -147,7 +147,8 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, name)
                 WRITERS[name](path, posts(texts, count))
-                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                # A spawned process would report this one's peak memory as its own.
+                with multiprocessing.get_context("forkserver").Pool(1) as pool:
                     print(f"{name:16}", pool.apply(measure, (path, terms)), flush=True)
 
 

@@ -5,6 +5,9 @@ from typing import Protocol
 
 from tocsin.records import Event
 
+CHUNK_EVENTS = 256
+"""How many events a source gathers before it yields them."""
+
 
 class Source(Protocol):
     """A live service or a file. What it yields has not yet been filtered or pseudonymised."""

@@ -145,7 +145,9 @@ def test_telegram(read, indent):
         {"id": "2", "type": "message", "text": ["See ", {"type": "hashtag", "text": "#jab"}]}
         | times,
     ]
-    chats = [{"name": "News", "type": "channel", "id": id_, "messages": messages} for id_ in (7, 8)]
+    chats = [
+        {"name": "News", "type": "channel", "id": id_, "messages": messages} for id_ in (7, 8.0)
+    ]
     facts = [(f"telegram:{id_}/2", TIME, "user5", "See #jab") for id_ in (7, 8)]
     account = {"about": "An export", "contacts": {"list": []}, "chats": {"list": chats}}
     assert read(json.dumps(chats[0], indent=indent), "result.json").facts == facts[:1]

@@ -67,6 +67,7 @@ def _choice(spelling: str) -> _Choice:
 
 
 _CHOICES = {role: list(map(_choice, names.split())) for role, names in NAMES.items()}
+_KNOWN = {_plain(name) for name in re.split(r"[\s+|]+", " ".join(NAMES.values())) if name}
 _SIGNS = {sign: set(map(_plain, names.split())) for sign, names in SIGNS.items()}
 
 
@@ -78,7 +79,9 @@ class Columns:
         self._given = given
         self._names = {_plain(name): name for name in reversed(header)}
         self.signs = {sign for sign, names in _SIGNS.items() if not names.isdisjoint(self._names)}
-        self.roles = {role: choice for role in NAMES if (choice := self._choose(role))}
+        # Most candidates for a header are posts, with no known name among their cells.
+        roles = given if _KNOWN.isdisjoint(self._names) else NAMES
+        self.roles = {role: choice for role in roles if (choice := self._choose(role))}
 
     @property
     def problem(self) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tocsin.ingest.files import twitter
+from tocsin.ingest.files.identity import clean_id
 from tocsin.ingest.files.json_values import CHAT
 from tocsin.ingest.files.text import unescaped
 from tocsin.ingest.files.times import Times
@@ -22,10 +23,7 @@ _REDDIT_GONE = ("[deleted]", "[removed]")
 
 def reader_for(record: dict[str, Any]) -> Reader | None:
     """Return the reader that knows a record's shape; None if it is only named fields."""
-    if ("did" in record and "time_us" in record) or str(record.get("$type")) in (
-        "message",
-        "error",
-    ):
+    if ("did" in record and "time_us" in record) or record.get("$type") in ("message", "error"):
         return lambda record, seen_at, _: bluesky.events_of(record, seen_at)
     if "source_platform" in record and isinstance(record.get("data"), dict):
         return _ZEESCHUIMER.get(str(record["source_platform"]).removeprefix("www."))
@@ -102,7 +100,7 @@ def _telegram(record: dict[str, Any], seen_at: datetime, times: Times) -> list[E
     text = "".join(piece if isinstance(piece, str) else piece.text for piece in message.text or "")
     if message.type == "service" or not text:
         return []
-    chat_id = chat.get("id") if isinstance(chat, dict) else None
+    chat_id = clean_id(str(chat.get("id"))) if isinstance(chat, dict) else ""
     return [
         Post(
             id=f"{chat_id}/{message.id}" if chat_id else "",  # Each chat counts its own messages.

@@ -108,7 +108,7 @@ def _qualified(id_: str, time: datetime | None, text: str) -> str:
 
 def _sound(platform: str, id_: str, url: str) -> Identity:
     if platform == x.PLATFORM and id_.isdigit():
-        url = f"https://x.com/i/status/{id_}"  # X's usual link names the author.
+        url = x.link_to(id_)
     return Identity(platform, id_, url or None)
 
 
@@ -132,6 +132,6 @@ def _platform_of(id_: str, time: datetime | None) -> str:
     """A tweet's id holds its time, which no other id matches by chance."""
     if id_.startswith("at://"):
         return "bluesky"
-    if time and id_.isascii() and id_.isdigit() and 17 <= len(id_) <= 19:
-        return x.PLATFORM if abs(x.time_in(id_) - time) < timedelta(days=2) else UNKNOWN_PLATFORM
+    if time and (held := x.time_in(id_)) and abs(held - time) < timedelta(days=2):
+        return x.PLATFORM
     return UNKNOWN_PLATFORM

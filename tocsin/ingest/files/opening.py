@@ -4,7 +4,6 @@ import io
 import json
 import os
 import stat
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,7 +77,7 @@ class File:
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
         """Lend the file's bytes, decompressed."""
-        with open(self._path or sys.stdin.fileno(), "rb", closefd=bool(self._path)) as file:
+        with open(self._path or 0, "rb", closefd=bool(self._path)) as file:
             head = file.read(6)
             chunks = self._counted(chain([head], iter(partial(file.read1, _CHUNK_BYTES), b"")))
             for compression, signature in _COMPRESSIONS.items():

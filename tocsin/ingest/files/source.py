@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from tocsin.ingest.files.layout import Layout
 from tocsin.ingest.files.opening import File
 from tocsin.ingest.files.reading import LISTENER, Item, Reading
+from tocsin.ingest.source import CHUNK_EVENTS
 from tocsin.records import Coverage, Event, Post
 
-CHUNK_EVENTS = 256
 CHUNK_CHARACTERS = 250_000
 TICK_SECONDS = 0.2
 

@@ -60,7 +60,7 @@ def v1_events(record: dict[str, Any], seen_at: datetime, times: Times) -> list[E
             text=x.unescaped(extended or shown.full_text or shown.text or ""),
             lang=tweet.lang,
             author=tweet.user.screen_name or tweet.user.id_str if tweet.user else None,
-            url=f"https://x.com/i/status/{tweet.id_str}",
+            url=x.link_to(tweet.id_str),
             repost_of=tweet.retweeted_status.id_str if tweet.retweeted_status else None,
             truncated=bool(shown.truncated and not extended),
         )

@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tocsin.errors import InputError
+from tocsin.ingest.source import CHUNK_EVENTS
 from tocsin.records import Coverage, Cursor, Event, Reject
 
 BUFFERED_EVENTS = 20_000
 """Over ten minutes of Bluesky, so that a slow store does not keep a socket from being read."""
-CHUNK_EVENTS = 256
 MARK_SECONDS = 1.0
 
 Place = TypeVar("Place", bound=msgspec.Struct)

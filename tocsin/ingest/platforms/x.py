@@ -94,6 +94,11 @@ def events_of(record: dict[str, Any], seen_at: datetime) -> list[Event]:
     return events
 
 
+def link_to(id_: str) -> str:
+    """Return a link to a post that, unlike X's usual one, does not name its author."""
+    return f"https://x.com/i/status/{id_}"
+
+
 def unescaped(text: str) -> str:
     """Undo, once, the three HTML entities that X writes."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
@@ -113,7 +118,10 @@ def _post(
     text = whole or tweet.full_text
     if text is None:
         raise InputError("the post has no text")
+    # X sends `created_at` only to those who ask for it.
     created_at = in_utc(tweet.created_at) if tweet.created_at else time_in(tweet.id)
+    if created_at is None:
+        raise InputError("the post has no created_at")
     name = tweet.author.username if tweet.author else names.get(tweet.author_id)
     return Post(
         id=tweet.first_id,
@@ -123,15 +131,15 @@ def _post(
         text=unescaped(text),
         lang=tweet.lang,
         author=name or tweet.author_id,
-        url=f"https://x.com/i/status/{tweet.id}",
+        url=link_to(tweet.id),
         repost_of=original.first_id if original else None,
         edited_at=created_at if tweet.id != tweet.first_id else None,
         truncated=bool(original and not whole and text.endswith("…")),
     )
 
 
-def time_in(id_: str) -> datetime:
-    """Return the time that an id holds: X sends `created_at` only to those who ask for it."""
+def time_in(id_: str) -> datetime | None:
+    """Return the time that an id holds, if it has the form of a post's."""
     if not (id_.isascii() and id_.isdigit() and 17 <= len(id_) <= 19):
-        raise InputError("the post has no created_at")
+        return None
     return _FIRST_ID_TIME + timedelta(milliseconds=int(id_) >> 22)
