@@ -179,12 +179,12 @@ def common_values(entry: Entry) -> Values:
 def rare_values(entry: Entry) -> Values:
     """Return an entry's fields of many values."""
     links = entry.analysis.links if entry.analysis else ()
-    aims = [(link.target, link.technique) for link in links if link.technique in entry.techniques]
+    aims = [link for link in links if link.technique in entry.techniques]
     return (
         (Field.HASHTAG, entry.post.hashtags),
         (Field.NARRATIVE, (entry.notes.narrative,) if entry.notes.narrative else ()),
-        (Field.TARGET, tuple([target for target, _ in aims])),
-        (Field.AIM, tuple(map("|".join, aims))),
+        (Field.TARGET, tuple(link.target for link in aims) if aims else ()),
+        (Field.AIM, tuple(f"{link.target}|{link.technique}" for link in aims) if aims else ()),
     )
 
 

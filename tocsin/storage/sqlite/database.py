@@ -114,6 +114,7 @@ class Database:
         )
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA temp_store = MEMORY")  # Or posts would pass through temporary files.
         db.execute("PRAGMA cache_size = -8000")
         db.execute("PRAGMA journal_size_limit = 67108864")
         return db

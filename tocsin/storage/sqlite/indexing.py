@@ -111,10 +111,11 @@ def _index_rare_values(db: sqlite3.Connection, changes: Sequence[_Change]) -> No
     gone: list[tuple[str, int, str]] = []
     added: list[tuple[str, int, str]] = []
     for id_, old, new in changes:
-        before = paired(rare_values(old)) if old else set()
-        after = paired(rare_values(new)) if new else set()
-        gone += [(field, id_, value) for field, value in before - after]
-        added += [(field, id_, value) for field, value in after - before]
+        before, after = dict(rare_values(old) if old else ()), dict(rare_values(new) if new else ())
+        for field in before or after:
+            if (was := before.get(field, ())) != (now := after.get(field, ())):
+                gone += [(field, id_, value) for value in set(was)]
+                added += [(field, id_, value) for value in set(now)]
     db.executemany("DELETE FROM post_facets WHERE field = ? AND id = ? AND value = ?", gone)
     run_on(db, "INSERT INTO post_facets {}", added)
 
@@ -134,7 +135,10 @@ def _index_words(db: sqlite3.Connection, changes: Sequence[_Change]) -> None:
 
 
 def _index_counts(db: sqlite3.Connection, changes: Sequence[_Change]) -> None:
-    values = [(old and common_values(old), new and common_values(new)) for _, old, new in changes]
+    values = [
+        (common_values(old) if old else None, common_values(new) if new else None)
+        for _, old, new in changes
+    ]
     profiles = _profiles(db, dict.fromkeys(filter(None, chain.from_iterable(values))))
     hours: defaultdict[int, Counter[int]] = defaultdict(Counter)
     facts = []

@@ -72,7 +72,8 @@ class SqliteStore:
 
     def search(self, query: Query, *, limit: int, offset: int = 0) -> list[Entry]:
         with self._database.reading() as db:
-            return _entries(db, _ids(db, self._columns, query, "DESC", limit, offset))
+            ids = _ids(db, self._columns, query, "DESC", limit, offset)
+            return list(_entries(db, ids).values())
 
     def scan(self, query: Query) -> Iterator[Entry]:
         # The ids are fixed first, so that a slow reader does not hold a transaction open.
@@ -81,7 +82,7 @@ class SqliteStore:
         for start in range(0, len(ids), PAGE):
             with self._database.reading() as db:
                 page = _entries(db, ids[start : start + PAGE])
-            yield from page
+            yield from page.values()
 
     def changes(self, after: str | None, *, limit: int) -> tuple[list[Entry], str | None]:
         statement = "SELECT written, body FROM entries WHERE written > ? ORDER BY written LIMIT ?"
@@ -104,16 +105,13 @@ class SqliteStore:
             )
 
     def timelines(self, query: Query, by: Field, *, opening: int) -> Iterator[Timeline]:
-        statement = (
-            "SELECT entries.id, body FROM json_each(?) CROSS JOIN entries ON entries.id = value"
-        )
         with self._database.reading() as db:
             courses = counting.courses(db, self._columns, query, by, opening)
         for start in range(0, len(courses), PAGE):
             page = courses[start : start + PAGE]
-            wanted = json_list(sorted({id_ for _, ids, _, _ in page for id_ in ids}))
+            wanted = sorted({id_ for _, ids, _, _ in page for id_ in ids})
             with self._database.reading() as db:
-                found = {id_: decode_entry(body) for id_, body in db.execute(statement, (wanted,))}
+                found = _entries(db, wanted)
             for name, ids, seconds, authors in page:
                 if all(id_ in found for id_ in ids):  # Or one has just been deleted.
                     yield Timeline(name, [found[id_] for id_ in ids], seconds, authors)
@@ -206,10 +204,10 @@ def _extreme_time(db: sqlite3.Connection, which: str) -> datetime | None:
     return time_at(db.execute(statement, ends).fetchone()[0])
 
 
-def _entries(db: sqlite3.Connection, ids: Sequence[int]) -> list[Entry]:
+def _entries(db: sqlite3.Connection, ids: Sequence[int]) -> dict[int, Entry]:
     """Return the entries with these ids, in the order given."""
-    statement = "SELECT body FROM json_each(?) CROSS JOIN entries ON entries.id = value"
-    return [decode_entry(body) for (body,) in db.execute(statement, (json_list(ids),))]
+    statement = "SELECT entries.id, body FROM json_each(?) CROSS JOIN entries ON entries.id = value"
+    return {id_: decode_entry(body) for id_, body in db.execute(statement, (json_list(ids),))}
 
 
 def _state(db: sqlite3.Connection, kind: str, key: str) -> State | None:
