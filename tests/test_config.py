@@ -57,3 +57,8 @@ def test_init_writes_terms_starter_themes_and_true_defaults(tocsin):
     )
     assert load_settings() == defaults.model_copy(update=expected)
     assert "is there already" in tocsin("init", exits=1).stderr
+
+
+def test_init_refuses_a_term_that_could_not_be_watched_for(tocsin):
+    assert "vaccin*" in tocsin("init", "vaccin*", exits=1).stderr
+    assert not FILE.exists()

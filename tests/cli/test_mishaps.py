@@ -128,6 +128,10 @@ def test_ctrl_c_during_start_up_is_known_however_a_library_wraps_it(tocsin):
     assert tocsin("search", exits=130).stderr == STOPPED
 
 
+def test_an_argument_that_is_not_utf_8_is_named(tocsin, store):
+    assert "is garbled" in sentence(tocsin("forget", "caf\udce9", exits=1))
+
+
 def test_help_loads_nothing_heavy(tocsin):
     imports = tocsin("--help", under=["env", "PYTHONPROFILEIMPORTTIME=1"]).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}

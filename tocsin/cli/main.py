@@ -45,6 +45,8 @@ def main() -> None:
             with suppress(OSError):
                 sys.stdout.close()
             sys.exit(1)
+        if isinstance(error, UnicodeEncodeError) and (garbled := _garbled_arguments()):
+            sys.exit(f"{garbled[0]!r} is garbled: set the terminal or script to UTF-8.")
         if _by_interruption(error):
             say("Stopped. Whatever was already saved is kept.")
             sys.exit(INTERRUPTED)
@@ -68,6 +70,10 @@ def _set_up() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pydantic would read every installed package's metadata, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+
+
+def _garbled_arguments() -> list[str]:
+    return [one for one in sys.argv if one.encode(errors="replace").decode() != one]
 
 
 def _by_interruption(error: BaseException | None) -> bool:

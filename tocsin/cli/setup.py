@@ -18,7 +18,9 @@ def init(
 ) -> None:
     """Write a settings file that explains every setting, with starter themes."""
     from tocsin.config.template import template
+    from tocsin.ingest.terms import Terms
 
+    Terms(terms or ())  # Refuse a wrong term now, and not when it is first watched for.
     if file.exists():
         raise ConfigError(f"{file} is there already: move it away, or use --config.")
     with replacing(file) as written:
