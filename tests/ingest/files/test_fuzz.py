@@ -102,7 +102,7 @@ def test_a_damaged_line_costs_no_other_and_never_vanishes(read, form):
         lines, place = content.encode().splitlines(), -chance.randint(1, len(rows))
         lines[place] = lines[place][:1] + splintered(lines[place][1:], chance)
         outcome = read(b"\n".join(lines))
-        if "no column is named as the time" in (outcome.reading.failure or ""):
-            continue  # The first record's field for it was renamed.
+        if place == -len(lines) and outcome.reading.failure:
+            continue  # A file's first line shows its shape, so damage there may get it refused.
         assert set(outcome.facts) >= set(whole) - {whole[place]}, lines[place]
         assert len(outcome.posts) + len(outcome.rejects) >= len(rows), lines[place]
