@@ -15,6 +15,13 @@ _QUOTES = " \"'“”„‘’«»"
 # Search engines' syntax. Read as the words of one phrase, it would quietly match next to nothing.
 _SEVERAL = re.compile(r"[,;|،؛，、](?<!\d,(?=\d))|\s(?:OR|AND|NOT)\s|\s[-+]\S|^#\S+\s+#")
 
+_ARABIC_WORD = re.compile(r"[ء-ي]{2,}\b")
+_THE = ("ال", "بال", "كال", "لل")
+_WITH_FOR = ("ب", "ل")
+_AND = ("", "و", "ف")
+_UNMISTAKABLE_LETTERS = 4
+"""A shorter word with one letter before it is too often another word: وسم is not و and سم."""
+
 
 class Term(NamedTuple):
     """One thing to look for."""
@@ -54,26 +61,43 @@ class Terms:
         self.terms = tuple(map(parse_term, texts))
         self.wanted = tuple(sorted({term.name for term in self.terms if not term.excludes}))
         self._excluded = {term.name for term in self.terms if term.excludes}
-        self._names = {term.name for term in self.terms}
+        self._names: defaultdict[str, set[str]] = defaultdict(set)
+        """The terms that each spelling stands for."""
+        for term in self.terms:
+            for spelling in _spellings(term.name):
+                self._names[spelling].add(term.name)
         self._phrases: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-        """By their first two words."""
-        for name in self._names:
-            if " " in name:
-                self._phrases[tuple(name.split()[:2])].add(name)
+        """Spellings of several words, by their first two."""
+        for spelling in self._names:
+            if " " in spelling:
+                self._phrases[tuple(spelling.split()[:2])].add(spelling)
 
     def match(self, text: str, hashtags: Sequence[str]) -> tuple[str, ...] | None:
         """Return the names of the terms that a post matches; None if it is to be left out."""
         if not self.terms:
             return ()
         words = words_of(text)
-        found = self._names.intersection(words)
-        if hashtags:
-            found |= self._names.intersection([f"#{tag}" for tag in hashtags])
+        spelt = self._names.keys() & [*words, *(f"#{tag}" for tag in hashtags)]
         if self._phrases and (openings := self._phrases.keys() & pairwise(words)):
             joined = f" {' '.join(words)} "
-            found.update(
-                name for pair in openings for name in self._phrases[pair] if f" {name} " in joined
+            spelt.update(
+                one for pair in openings for one in self._phrases[pair] if f" {one} " in joined
             )
+        found = {name for spelling in spelt for name in self._names[spelling]}
         if not found.isdisjoint(self._excluded) or (self.wanted and not found):
             return None
         return tuple(sorted(found))
+
+
+def _spellings(name: str) -> set[str]:
+    """Return a name with the little words that Arabic joins to the front: the, and, with, for."""
+    if not (word := _ARABIC_WORD.match(name)):
+        return {name}
+    if name.startswith("ال"):
+        forms = [the + name.removeprefix("ال") for the in _THE]
+    else:
+        forms = [the + name for the in _THE]
+        if len(word[0]) >= _UNMISTAKABLE_LETTERS:
+            forms += [name, *(particle + name for particle in _WITH_FOR)]
+    # Three lams in a row are written as two.
+    return {name, *((and_ + form).replace("للل", "لل") for and_ in _AND for form in forms)}
