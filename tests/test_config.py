@@ -62,3 +62,11 @@ def test_init_writes_terms_starter_themes_and_true_defaults(tocsin):
 def test_init_refuses_a_term_that_could_not_be_watched_for(tocsin):
     assert "vaccin*" in tocsin("init", "vaccin*", exits=1).stderr
     assert not FILE.exists()
+
+
+def test_a_settings_file_names_the_same_store_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("TOCSIN_DATA", raising=False)
+    file = tmp_path / "elsewhere" / "tocsin.toml"
+    file.parent.mkdir()
+    file.write_text('data = "store"')
+    assert load_settings(file).data == file.with_name("store")

@@ -37,7 +37,7 @@ class Settings(BaseSettings):
     )
 
     data: Path = Field(default_factory=lambda: user_data_path("tocsin"))
-    """The folder of the embedded store."""
+    """The folder of the embedded store. In a settings file, it is relative to that file."""
     terms: tuple[str, ...] = ()
     """The hashtags, words and phrases to watch for. One that starts with - excludes."""
     model: str = "compact"
@@ -73,6 +73,8 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     named = file or os.environ.get(FILE_VARIABLE)
     path = Path(named) if named else DEFAULT_FILE
     written = _read(path) if named or path.exists() else {}
+    if isinstance(data := written.get("data"), str):
+        written["data"] = path.parent / Path(data).expanduser()
     try:
         settings = Settings(**_overlaid(written, EnvSettingsSource(Settings)(), flags))
     except SettingsError as error:
