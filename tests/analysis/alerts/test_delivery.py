@@ -2,9 +2,8 @@ import email
 import email.policy
 import json
 import re
-import socket
 import threading
-import time
+from itertools import count
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -14,7 +13,8 @@ from hypothesis import strategies as st
 from tests.analysis.alerts.scenes import campaign, everyday
 from tests.making import at, coverage, write
 from tests.servers.local import HttpServer
-from tocsin.analysis.alerts.delivery import DELIVERIES, channels_of
+from tests.servers.process import free_ports, wait_for
+from tocsin.analysis.alerts.delivery import DELIVERIES, SENDER, channels_of
 from tocsin.analysis.alerts.messages import inert
 from tocsin.cli.alerts import duties
 from tocsin.cli.wiring import Parts
@@ -55,9 +55,8 @@ def mailbox():
             self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    controller = Controller(box := Mailbox(), hostname="127.0.0.1", port=port, ready_timeout=60)
+    [port], box = free_ports(1), Mailbox()
+    controller = Controller(box, "127.0.0.1", port, ready_timeout=60, server_hostname="localhost")
     box.url = f"mailto://127.0.0.1:{port}?from=tocsin@agency.example&to=desk@agency.example"
     controller.start()
     yield box
@@ -70,14 +69,16 @@ def start_monitor(*urls):
 
 def run_until(condition, running):
     """Run duties on a clock that is fast enough for every wait between tries to have passed."""
-    for round_ in range(3000):
+    hours = count(110)
+
+    def round_():
+        now = at(next(hours))
         for duty in running:
             if type(duty).__name__ != "Silence":
-                duty.perform(at(110 + round_))
-        if condition():
-            return
-        time.sleep(0.01)
-    pytest.fail("The condition never held.")
+                duty.perform(now)
+        return condition()
+
+    wait_for(round_)
 
 
 @pytest.fixture
@@ -96,6 +97,7 @@ def test_an_alert_reaches_mail_and_a_webhook_that_fails_at_first_once_each(store
     webhook.refusals = [500] * 1000
     running = start_monitor(webhook.url, mailbox.url)
     run_until(lambda: len(webhook.calls) > 2 and delivery(store)["reached"], running)
+    wait_for(lambda: not any(one.name == SENDER for one in threading.enumerate()))
     webhook.refusals = [503] * 2  # The monitor restarts, and the webhook soon recovers.
     run_until(lambda: delivery(store)["done"], start_monitor(webhook.url, mailbox.url))
 

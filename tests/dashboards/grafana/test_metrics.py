@@ -39,7 +39,8 @@ def test_every_query_finds_data(bundle, tmp_path):
     def has_data(expression):
         work()
         query = {"query": expression.replace("$__rate_interval", "1m")}
-        answer = httpx.get(f"http://{process.LOOPBACK}:{port}/api/v1/query", params=query)
+        url = f"http://{process.LOOPBACK}:{port}/api/v1/query"
+        answer = httpx.get(url, params=query, timeout=120, trust_env=False)
         values = [one["value"][1] for one in answer.raise_for_status().json()["data"]["result"]]
         return any(float(value) > 0 for value in values)
 
@@ -54,4 +55,4 @@ def test_every_query_finds_data(bundle, tmp_path):
     port, target = process.free_ports(2)
     with metrics.serving(MetricsSettings(port=target), {}), prometheus(tmp_path, port, target):
         for expression in expressions:
-            process.wait_for(lambda one=expression: has_data(one), expression, seconds=60)
+            process.wait_for(lambda one=expression: has_data(one), expression)

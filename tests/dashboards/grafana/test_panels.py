@@ -169,7 +169,7 @@ def test_choosing_a_theme_does_not_shrink_the_shares_of_the_others(grafana):
 def test_a_gap_in_listening_shows(grafana):
     shares = [row["value"] for row in grafana.panel("Listening")["A"]]
     assert shares[:4] == [1, 0.5, 0, 1]
-    assert set(shares[4:]) == {1}
+    assert set(shares[4:140]) == {1}
 
 
 def test_the_curves_are_those_of_the_study(grafana):

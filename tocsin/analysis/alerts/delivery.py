@@ -18,6 +18,7 @@ from tocsin.storage.store import Store
 log = logging.getLogger(__name__)
 
 DELIVERIES = "delivery"
+SENDER = "alert-sender"
 LONGEST_WAIT_SECONDS = 300
 PROMPT_TRIES = 4
 """A replay that has nothing else to do stays for this many tries; the rest are for the next run."""
@@ -67,7 +68,7 @@ class Channel:
             if self.send(message):
                 arrived.set()
 
-        thread = threading.Thread(target=attempt, daemon=True)
+        thread = threading.Thread(target=attempt, name=SENDER, daemon=True)
         self._sending = id_, thread, arrived
         thread.start()
 
