@@ -12,7 +12,6 @@ from pydantic import SecretStr
 from tocsin.config import Settings
 from tocsin.config.elasticsearch import ElasticsearchSettings, GrafanaSettings
 from tocsin.errors import ConfigError, UnavailableError, needs_extra
-from tocsin.storage.elasticsearch.connection import Json
 
 with needs_extra("grafana"):
     import niquests
@@ -24,6 +23,7 @@ with needs_extra("grafana"):
     from tocsin.dashboards.grafana.boards import dashboards
     from tocsin.dashboards.grafana.queries import Index, Sources
     from tocsin.dashboards.grafana.rules import rules
+    from tocsin.storage.elasticsearch.connection import Json
 
 TIMEOUT_SECONDS = 30
 

@@ -51,7 +51,5 @@ def _rule(
         alerting.Query("C").datasource_uid(EXPRESSIONS).model(formula("C", condition)),
     ]
     rule = alerting.Rule(title).folder_uid(sources.name).rule_group(sources.name).org_id(1)
-    rule.queries([step.relative_time_range(recently) for step in steps]).condition("C").for_val(
-        "0s"
-    )
-    return rule.no_data_state(no_data).exec_err_state("Error")
+    rule.queries([step.relative_time_range(recently) for step in steps]).condition("C")
+    return rule.for_val("0s").no_data_state(no_data).exec_err_state("Error")
