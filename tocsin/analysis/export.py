@@ -23,6 +23,7 @@ SHEET_ROWS = 1_048_576
 CELL_CHARACTERS = 16_383
 """A cell holds 32,767 UTF-16 units, and a character can take two."""
 
+_NESTED = (tuple, list, dict)
 _QUALIFIER = re.compile(r"~[0-9a-f]{12}\Z")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _MISREAD_NUMBER = re.compile(r"[0-9]{12,200}|0[0-9]{1,200}|[0-9]{1,99}[eE][0-9]{1,99}")
@@ -70,8 +71,8 @@ def csv_lines(
     line = io.StringIO()
     writer = csv.writer(line)
     line.write("\ufeff")  # Without it Excel takes the file for its own code page.
-    for row in chain([columns], ([record[name] for name in columns] for record in records)):
-        writer.writerow(_guarded(_cell(value)) for value in row)
+    for row in chain([columns], (map(record.__getitem__, columns) for record in records)):
+        writer.writerow(map(_guarded, map(_cell, row)))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
@@ -112,14 +113,16 @@ def write_xlsx(
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
-    return msgspec.json.encode(value).decode() if isinstance(value, tuple | list | dict) else value
+    if not isinstance(value, _NESTED):
+        return value
+    if isinstance(value, dict) or (value and not isinstance(value[0], str)):
+        return msgspec.json.encode(value).decode()
+    return ", ".join(value)
 
 
 def _guarded(cell: object) -> object:
-    if isinstance(cell, datetime):
-        return cell.isoformat()
-    if isinstance(cell, str) and _MISREAD_NUMBER.fullmatch(cell):
+    if not isinstance(cell, str):
+        return cell.isoformat() if isinstance(cell, datetime) else cell
+    if _MISREAD_NUMBER.fullmatch(cell):
         return f'="{cell}"'
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return f"'{cell}" if _FORMULA.match(cell) else cell

@@ -101,6 +101,9 @@ def narrative(
     members = query.where(Field.NARRATIVE, id_)
     if not (found := narratives(store, members, top=1, zone=zone)):
         return None
+    # Counting reads each field over the whole period, of which a narrative takes up little.
+    since, until = found[0].first_seen, found[0].last_seen + timedelta(seconds=1)
+    members = members.between(max(since, query.since or since), min(until, query.until or until))
     hashtags, platforms, langs = (
         {name: posts for (name,), posts in store.count(members, by=[by], top=10).totals().items()}
         for by in (Field.HASHTAG, Field.PLATFORM, Field.LANG)

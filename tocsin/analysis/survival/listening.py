@@ -38,7 +38,7 @@ class Listening:
 
     def end_for(self, history: History) -> float | None:
         """Return when we stop hearing a subject; None if we cannot tell that we heard it begin."""
-        first = history.times[0]
+        first: float = history.times[0]
         index = bisect_right(self.stretches, first, key=lambda stretch: stretch[0]) - 1
         if index < 0:
             return None
