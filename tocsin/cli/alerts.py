@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from tocsin.cli.options import AsJson, parts_from, takes
+from tocsin.cli.options import AsJson, existing_parts_from, takes
 from tocsin.cli.output import plain, print_json_lines, print_rows, progress_bars, say
 from tocsin.cli.wiring import Parts
 from tocsin.errors import ConfigError, UnavailableError
@@ -81,7 +81,7 @@ def outcome(parts: Parts) -> list[str]:
 
 
 @alerts.command("list")
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def list_(
     parts: Parts,
     since: Since = None,
@@ -103,11 +103,11 @@ def list_(
 
 
 @alerts.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def show(id_: Id, parts: Parts, as_json: AsJson = False) -> None:
     """Explain an alert: observed against expected, distinctive words, and example posts."""
     from tocsin.analysis.alerts.episodes import find_alert
-    from tocsin.analysis.alerts.explanation import explain
+    from tocsin.analysis.alerts.explanation import NAMELESS, explain
 
     alert = find_alert(parts.store, id_)
     episode, evidence = alert.episode, explain(parts.store, alert.episode)
@@ -120,7 +120,9 @@ def show(id_: Id, parts: Parts, as_json: AsJson = False) -> None:
     lines = {
         episode.title: episode.summary,
         "Status": f"{alert.status}. {alert.verdict.reason if alert.verdict else ''}".strip(),
-        "Accounts": f"{evidence.authors:,}" if evidence.authors else "",
+        "Accounts": NAMELESS
+        if evidence.authors is None
+        else evidence.authors and f"{evidence.authors:,}",
         "Words": ", ".join(evidence.words),
         "Hashtags": ", ".join(evidence.hashtags),
         "Also in": "; ".join(signal.series for signal in episode.signals[1:]),
@@ -131,7 +133,7 @@ def show(id_: Id, parts: Parts, as_json: AsJson = False) -> None:
 
 
 @alerts.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def ack(id_: Id, parts: Parts) -> None:
     """Acknowledge an alert: someone has seen it, and takes it to be real."""
     from tocsin.analysis.alerts.episodes import acknowledge
@@ -141,7 +143,7 @@ def ack(id_: Id, parts: Parts) -> None:
 
 
 @alerts.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def dismiss(
     id_: Id, parts: Parts, reason: Annotated[str, Option(help="Why it needs no action.")]
 ) -> None:
@@ -153,7 +155,7 @@ def dismiss(
 
 
 @alerts.command("test")
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def test_channels(parts: Parts) -> None:
     """Send a test message to every channel."""
     from tocsin.analysis.alerts.delivery import channels_of
@@ -173,7 +175,7 @@ def _of_counts(help_: str) -> typer.models.OptionInfo:
 
 
 @alerts.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def backtest(
     parts: Parts,
     false_alarms: Annotated[

@@ -10,8 +10,9 @@ from tocsin.analysis.alerts.episodes import (
     list_alerts,
     stored_episodes,
 )
-from tocsin.analysis.alerts.explanation import course_of, explain
+from tocsin.analysis.alerts.explanation import NAMELESS, course_of, explain
 from tocsin.analysis.alerts.judging import closed_until
+from tocsin.analysis.alerts.messages import message_for
 from tocsin.analysis.alerts.rules import rules_of
 from tocsin.analysis.alerts.silence import Silence
 from tocsin.analysis.alerts.status import read_status, source_health
@@ -85,6 +86,13 @@ def test_one_campaign_on_two_platforms_is_one_episode(store):
 def test_one_author_or_one_reposted_post_raises_nothing(store, planted):
     rules = {"limit": {"kind": "threshold", "posts": 50}}
     assert raised(store, everyday(0, 230) + planted, [coverage(0, 230)], rules=rules) == []
+
+
+def test_an_alert_on_posts_that_name_no_accounts_says_so_and_counts_none(store):
+    (episode,) = raised(store, USUAL + campaign(100, 108, author=None), HEARD)
+    body = message_for(store, episode, "", examples=0).body
+    assert NAMELESS in body
+    assert "Accounts" not in body
 
 
 def test_a_flood_by_one_author_does_not_hide_a_campaign(store):

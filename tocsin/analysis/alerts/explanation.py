@@ -1,10 +1,11 @@
 """Why an episode was raised. It is read from the posts each time, so a forgotten one is gone."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from math import log
+from itertools import chain
+from math import fsum, log
 
 import numpy as np
 
@@ -21,6 +22,7 @@ SAMPLE = 1000
 BEFORE, AFTER = timedelta(hours=48), timedelta(hours=12)
 SHOWN = 8
 EXAMPLES = 5
+NAMELESS = "These posts name no accounts, so they could all be from one."
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Explanation:
     words: list[str] = field(default_factory=list)
     hashtags: list[str] = field(default_factory=list)
     """What sets them apart from the slice's earlier posts, most distinctive first."""
-    authors: int = 0
+    authors: int | None = 0
+    """None where most of the posts name none. Then the rule could not check that they are many."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ def explain(store: Store, episode: Episode) -> Explanation:
     lead = episode.lead
     during = _with_text(store, lead.query)
     before = _with_text(store, lead.among.between(None, lead.since))
-    words = _distinctive(during, before, _words)
-    hashtags = _distinctive(during, before, lambda entry: entry.post.hashtags)
+    wordings = [_words(entry) for entry in during]
+    words = _distinctive(wordings, [_words(entry) for entry in before])
+    hashtags = _distinctive(*([one.post.hashtags for one in some] for some in (during, before)))
+    nameless = 2 * sum(not entry.post.author for entry in during) > len(during)
     return Explanation(
         query=lead.query,
-        examples=_typical(during, words),
+        examples=_typical(zip(during, wordings, strict=True), words),
         words=[word for word in words if word not in hashtags][:SHOWN],
         hashtags=list(hashtags)[:SHOWN],
-        authors=int(store.count(lead.query, authors=True).values.sum()),
+        authors=None if nameless else int(store.count(lead.query, authors=True).values.sum()),
     )
 
 
@@ -95,11 +100,10 @@ def _words(entry: Entry) -> set[str]:
 
 
 def _distinctive(
-    during: Sequence[Entry], before: Sequence[Entry], items_of: Callable[[Entry], Iterable[str]]
+    during: Sequence[Iterable[str]], before: Sequence[Iterable[str]]
 ) -> dict[str, float]:
     """Weigh what is at least three times as common as before by its part in the divergence."""
-    now = Counter(item for entry in during for item in items_of(entry))
-    then = Counter(item for entry in before for item in items_of(entry))
+    now, then = Counter(chain(*during)), Counter(chain(*before))
     weights = {
         item: posts * log(lift)
         for item, posts in now.items()
@@ -108,17 +112,16 @@ def _distinctive(
     return dict(sorted(weights.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
-def _typical(entries: Sequence[Entry], weights: dict[str, float]) -> list[Entry]:
+def _typical(posts: Iterable[tuple[Entry, set[str]]], weights: dict[str, float]) -> list[Entry]:
     """Choose the posts that are densest in distinctive words, passing over near copies."""
 
     def density(pair: tuple[Entry, set[str]]) -> tuple[float, str]:
         entry, words = pair
-        return -sum(weights.get(word, 0) for word in sorted(words)) / (
-            len(words) + 5
-        ), entry.post.key
+        weight = fsum(weights[word] for word in words & weights.keys())
+        return -weight / (len(words) + 5), entry.post.key
 
     chosen: list[tuple[Entry, set[str]]] = []
-    for entry, words in sorted(((entry, _words(entry)) for entry in entries), key=density):
+    for entry, words in sorted(posts, key=density):
         if len(chosen) < EXAMPLES and not any(
             2 * len(words & seen) >= len(words | seen)
             or (entry.post.author and entry.post.author == other.post.author)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from tocsin.analysis.alerts.episodes import Episode
-from tocsin.analysis.alerts.explanation import explain
+from tocsin.analysis.alerts.explanation import NAMELESS, explain
 from tocsin.storage.store import Store
 
 QUOTE_LENGTH = 280
@@ -35,7 +35,9 @@ def message_for(store: Store, episode: Episode, address: str, examples: int) -> 
     """Write the message now, from the posts that are still stored. `address` is the page's."""
     evidence = explain(store, episode)
     lines = [episode.summary]
-    if evidence.authors:
+    if evidence.authors is None:
+        lines.append(NAMELESS)
+    elif evidence.authors:
         lines.append(f"Accounts: {evidence.authors:,}.")
     if evidence.words:
         lines.append(f"Distinctive words: {inert(', '.join(evidence.words))}.")
