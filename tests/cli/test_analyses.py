@@ -51,8 +51,8 @@ def records(result):
         (["survival", "--by", "Casting doubt"], ["at risk", "high", "Too few events to compare"]),
     ],
 )
-def test_each_command_prints_a_table_and_writes_a_chart(tocsin, command, shown):
-    table = tocsin(*command, "--chart", "chart.html").stdout
+def test_each_command_prints_a_table_and_writes_a_chart(command, shown):
+    table = run(*command, "--chart", "chart.html").stdout
     assert [text for text in shown if text not in table] == []
     assert "\x1b" not in table
     page = Path("chart.html").read_text("utf-8")
@@ -102,6 +102,7 @@ def test_themes_that_a_running_monitor_does_not_have_are_pointed_out(tocsin, sto
         running.join()
 
 
+@pytest.mark.usefixtures("store")
 @pytest.mark.parametrize("command", ["trends", "narratives", "targets", "survival"])
 @pytest.mark.parametrize("flags", [[], ["--since", "2099-01-01"], ["--until", "1999-01-01"]])
 def test_with_no_posts_a_command_says_so(command, flags):
@@ -109,6 +110,7 @@ def test_with_no_posts_a_command_says_so(command, flags):
     assert re.search("Nothing matches|No matching post|no narratives", result.output)
 
 
+@pytest.mark.usefixtures("store")
 @pytest.mark.parametrize(
     ("command", "message"),
     [

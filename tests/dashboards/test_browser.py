@@ -171,6 +171,9 @@ def test_labels_are_corrected_from_the_keyboard(page):
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.locator(".post .technique")).to_have_text(["1 Smears"])
     expect(page.get_by_role("button", name="Correct labels")).to_be_focused()
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Remove the correction").press("Enter")
+    expect(page.locator(".post .technique")).to_have_text(["1 Casting doubt"])
 
 
 def test_a_pasted_text_shows_its_spans(page):

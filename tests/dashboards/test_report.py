@@ -30,12 +30,13 @@ def test_the_command_writes_both_files_from_the_pages_figures(tocsin, store, tmp
     assert "may hold edits" in tocsin("report", exits=1).stderr
 
 
+@pytest.mark.usefixtures("store")
 def test_an_empty_store_has_no_report(tocsin):
     assert "no posts" in tocsin("report", exits=1).stderr
 
 
 def test_a_period_with_nothing_found_still_has_a_report(client_for, store):
-    write(store, (post(lang="th"), None))
+    write(store, post())
     assert "No technique or theme was found" in client_for(store).get("/api/report.html").text
 
 

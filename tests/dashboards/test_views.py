@@ -11,6 +11,7 @@ from tests.dashboards.furnishing import HOSTILE, OUTAGE, PAGES, furnish
 from tests.making import analysis, at, coverage, post, write
 from tests.servers.process import wait_for
 from tocsin.errors import UnavailableError
+from tocsin.records import Reject
 from tocsin.training.corpora import read_examples
 
 AS_A_PERSON = {"Accept": "text/html"}
@@ -35,6 +36,21 @@ def test_an_empty_store_says_how_to_fill_it(client_for, store):
     client = client_for(store)
     for path in ("/", "/trends", "/alerts", "/narratives", "/targets", "/survival", "/posts"):
         assert "tocsin replay" in client.get(path).text
+
+
+def test_a_store_of_nothing_but_rejects_leads_to_them(client_for, store):
+    reject = Reject(source="a.csv", where="row 2", reason="it has no text", raw="", seen_at=at())
+    write(store, rejects=[reject])
+    assert "1 record could not be read" in client_for(store).get("/").text
+
+
+def test_posts_that_were_not_analysed_are_never_said_to_have_nothing_in_them(client_for, store):
+    write(store, (post(text="วัคซีน", lang="th"), None), coverage=[coverage(0, 1)])
+    client = client_for(store)
+    for path in ("/", "/trends", "/narratives", "/targets", "/api/report.html"):
+        text = client.get(path).text
+        assert "None of these posts was analysed" in text, path
+        assert not re.search("(was|were) found|None yet|No group of posts", text), path
 
 
 def test_the_overview_counts_the_last_week_of_the_data(client):
@@ -152,6 +168,14 @@ def test_a_correction_outlasts_reprocessing_and_can_be_trained_on(client, store,
         None,
     )
     assert client.put("/api/corrections", json=labels | {"key": "test:no"}).status_code == 404
+
+
+def test_removing_a_correction_brings_back_the_models_labels(client):
+    key = {"key": "test:u200"}
+    client.put("/api/corrections", json=key | {"techniques": [], "themes": [], "stance": "opposes"})
+    shown = client.request("DELETE", "/api/corrections", json=key).json()
+    assert (shown["corrected"], shown["techniques"]) == (False, ["doubt"])
+    assert client.get("/api/corrections.jsonl").content == b""
 
 
 def test_a_pasted_text_is_analysed_and_not_stored(client):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from tocsin.cli.options import AsJson, parts_from, query_from, takes
+from tocsin.cli.options import AsJson, existing_parts_from, query_from, takes
 from tocsin.cli.output import say
 from tocsin.cli.wiring import Parts
 from tocsin.errors import ConfigError
@@ -78,7 +78,7 @@ def apply_themes(parts: Parts) -> None:
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def trends(
     parts: Parts,
     query: "Query",
@@ -102,7 +102,7 @@ def trends(
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def narratives(
     parts: Parts,
     query: "Query",
@@ -138,7 +138,7 @@ def narratives(
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def targets(
     parts: Parts, query: "Query", top: Top = 20, as_json: AsJson = False, chart: ChartFile = None
 ) -> None:
@@ -155,7 +155,7 @@ def targets(
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def survival(
     parts: Parts,
     query: "Query",

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tocsin.cli.options import parts_from, query_from, takes
-from tocsin.cli.output import say
+from tocsin.cli.options import existing_parts_from, query_from, takes
+from tocsin.cli.output import replacing, say
 from tocsin.cli.wiring import Parts
 from tocsin.errors import ConfigError
 
@@ -41,7 +41,7 @@ async def serve_page(parts: Parts, *, open_browser: bool) -> None:
         web = parts.settings.web.model_copy(update={"port": listener.getsockname()[1]})
         from tocsin.dashboards.app import create_app
 
-        page = create_app(_desk(parts))
+        page = create_app(desk_of(parts))
         say(f"The dashboard is at {web.address}")
         if open_browser:  # A browser that runs in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[web.address], daemon=True).start()
@@ -49,7 +49,7 @@ async def serve_page(parts: Parts, *, open_browser: bool) -> None:
 
 
 @app.command()
-@takes(parts=parts_from)
+@takes(parts=existing_parts_from)
 def serve(
     parts: Parts,
     host: Host = None,
@@ -63,7 +63,7 @@ def serve(
 
 
 @app.command()
-@takes(parts=parts_from, query=query_from)
+@takes(parts=existing_parts_from, query=query_from)
 def report(
     parts: Parts,
     query: "Query",
@@ -83,7 +83,7 @@ def report(
 
     if not (query.since or query.until):
         query = query.between(parse_time(DEFAULT_PERIOD, parts.store), None)
-    selection = select(_desk(parts), query, zone_named(timezone), moving=query.until is None)
+    selection = select(desk_of(parts), query, zone_named(timezone), moving=query.until is None)
     if selection.empty_store:
         raise ConfigError("The store has no posts to report on: run tocsin replay or watch first.")
     if out is None or out.is_dir():
@@ -97,11 +97,13 @@ def report(
     blocks = report_of(selection)
     stem.parent.mkdir(parents=True, exist_ok=True)
     for path, write in paths.items():
-        path.write_bytes(write(blocks))
+        with replacing(path) as file:
+            file.write(write(blocks))
         print(path)
 
 
-def _desk(parts: Parts) -> "Desk":
+def desk_of(parts: Parts) -> "Desk":
+    """Return what the page and the report work with."""
     from tocsin.dashboards.desk import Accuracy, Desk
     from tocsin.inference.language import language_of
     from tocsin.inference.loading import model_folders

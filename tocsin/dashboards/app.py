@@ -1,6 +1,7 @@
 """The web app. Each view is served twice: as a page, and as JSON under /api."""
 
 import logging
+import mimetypes
 from collections.abc import Callable
 from importlib.metadata import version
 from importlib.resources import files
@@ -65,6 +66,7 @@ def create_app(desk: Desk) -> FastAPI:
     app.get("/api/pulse")(pulse)
     app.put("/api/alerts/{alert_id}/verdict")(alerts.judge)
     app.put("/api/corrections")(posts.correct)
+    app.delete("/api/corrections")(posts.uncorrect)
     app.post("/api/analyse")(posts.analyse)
     _add_other_pages(app)
     return app
@@ -111,6 +113,8 @@ def _add_other_pages(app: FastAPI) -> None:
         script = str(files("plotly") / "package_data" / "plotly.min.js")
         return FileResponse(script, headers={"Cache-Control": "max-age=31536000, immutable"})
 
+    # Windows often lists scripts as plain text, which a browser will not run.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
 

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tocsin import taxonomy
+from tocsin.analysis.alerts.explanation import NAMELESS
 from tocsin.dashboards import wording
 from tocsin.dashboards.figures.chart import Chart
 from tocsin.dashboards.figures.interactive import figure_of
@@ -81,7 +82,9 @@ templates.globals |= {
     "STANCES": taxonomy.STANCES,
     "GROUPS": GROUPS,
     "MAX_PASTED": MAX_PASTED,
+    "NAMELESS": NAMELESS,
     "PLOTLY_PATH": PLOTLY_PATH,
+    "UNREAD": wording.UNREAD,
     "address": address,
     "pieces_of": pieces_of,
     "present": _present,

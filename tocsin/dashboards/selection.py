@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -43,6 +44,13 @@ class Selection:
     def before(self) -> Query:
         """The same filters over the period of the same length that ends where this one starts."""
         return self.query.between(self.since - (self.until - self.since), self.since)
+
+    @cached_property
+    def unread(self) -> bool:
+        """Whether there are posts but no model read any, so that finding nothing says nothing."""
+        store = self.desk.store
+        read = store.count(self.query, by=[Field.FLAGGED]).groups
+        return not read and bool(store.count(self.query).values.any())
 
     def link(self, path: str, **changes: object) -> str:
         """Return an address with these filters, some changed. None takes one away."""

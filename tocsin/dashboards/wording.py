@@ -11,6 +11,7 @@ _LANGUAGES = {
     "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese", "und": "Unknown language",
 }  # fmt: skip
 NOTHING = "–"
+UNREAD = "None of these posts was analysed"
 
 
 def counted(number: float, noun: str) -> str:

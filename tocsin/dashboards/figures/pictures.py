@@ -1,14 +1,18 @@
 """Figures as pictures, for a report that must print and open anywhere."""
 
 import threading
+from datetime import timedelta
 from io import BytesIO
 from typing import Any
 
+import numpy as np
 from matplotlib import dates, rc_context, ticker
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from tocsin.dashboards.figures.chart import GREY, ORANGE, Chart
+from tocsin.analysis.trends import Values
+from tocsin.dashboards.figures.chart import GREY, ORANGE, Chart, Series
 
 _STYLE: Any = {
     "font.size": 8,
@@ -38,14 +42,14 @@ def picture_of(chart: Chart) -> bytes:
 
 def _draw_series(axes: Axes, chart: Chart) -> None:
     x: Any = chart.places()
-    below: Any = 0
+    below = np.zeros(len(x))
     for series in chart.series:
         look: Any = {"color": series.colour, "label": series.name}
         if series.mark == "bars":
-            width: Any = chart.step and chart.step * 0.88
-            look["color"] = [(series.colour, opacity) for opacity in chart.opacities()]
-            axes.bar(x, series.values, width, below, **look)
-            below = below + series.values
+            above = below + np.nan_to_num(series.values)
+            axes.add_collection(_bars(chart, series, below, above))
+            axes.autoscale_view()
+            below = above
             continue
         look["drawstyle"] = "steps-post" if series.mark == "steps" else "default"
         line = "--" if series.mark == "dashes" else "-"
@@ -53,6 +57,16 @@ def _draw_series(axes: Axes, chart: Chart) -> None:
         if series.band:
             step: Any = "post" if series.mark == "steps" else None
             axes.fill_between(x, *series.band, step=step, color=series.colour, alpha=0.14, lw=0)
+
+
+def _bars(chart: Chart, series: Series, below: Values, above: Values) -> PolyCollection:
+    """Return bars as one shape, which draws faster than one for each."""
+    half = 0.44 * ((chart.step or timedelta(0)) / timedelta(days=1))
+    middles = dates.date2num(chart.places())  # type: ignore[no-untyped-call]
+    sides = np.add.outer(middles, [-half, -half, half, half])
+    corners = np.dstack([sides, np.column_stack([below, above, above, below])])
+    colours = [(series.colour, opacity) for opacity in chart.opacities()]
+    return PolyCollection(list(corners), facecolors=colours, label=series.name)
 
 
 def _draw_axes(axes: Any, chart: Chart) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tocsin.analysis import coverage
+from tocsin.analysis.alerts.explanation import NAMELESS
 from tocsin.dashboards.figures.chart import Chart, noticeable
 from tocsin.dashboards.figures.pictures import picture_of
 from tocsin.dashboards.report.blocks import Block, Heading, Paragraph, Picture, Table, deidentified
@@ -12,6 +13,7 @@ from tocsin.dashboards.views.narratives import narrative, narratives, targets
 from tocsin.dashboards.views.overview import Overview, overview
 from tocsin.dashboards.views.trends import Share, trends
 from tocsin.dashboards.wording import (
+    UNREAD,
     counted,
     language,
     length,
@@ -77,7 +79,7 @@ def _changes(selection: Selection, state: Overview) -> Iterator[Block]:
     yield Heading("What changed")
     yield _picture(state.chart)
     if not (state.techniques or state.themes):
-        yield Paragraph("No technique or theme was found in this period.")
+        yield _none_found(selection, "No technique or theme was found")
         return
     if state.techniques:
         yield _picture(trends(selection).chart)
@@ -110,6 +112,8 @@ def _alerts(selection: Selection, found: Alerts) -> Iterator[Block]:
         )
         if rank < MOST_IN_FULL and alert.status != "dismissed":
             why = evidence(selection.desk, selection.zone, alert.id)
+            if why.authors is None:
+                yield Paragraph(NAMELESS, "note")
             if marks := [*(f"#{tag}" for tag in why.hashtags), *why.words]:
                 yield Paragraph(f"Distinctive words: {deidentified(', '.join(marks))}.")
             if why.chart:
@@ -121,7 +125,7 @@ def _narratives(selection: Selection) -> Iterator[Block]:
     yield Heading("Top narratives")
     found = narratives(selection, top=MOST_IN_FULL).narratives
     if not found:
-        yield Paragraph("No group of posts made the same claim in this period.")
+        yield _none_found(selection, "No group of posts made the same claim")
     for rank, one in enumerate(found, 1):
         yield Heading(f"{rank}. {deidentified(one.label)}", 2)
         facts = [
@@ -142,7 +146,7 @@ def _targets(selection: Selection) -> Iterator[Block]:
     yield Heading("Targets")
     table = targets(selection, top=MOST_ROWS)
     if not table.targets:
-        yield Paragraph("No target of a technique was found in this period.")
+        yield _none_found(selection, "No target of a technique was found")
         return
     names = table.techniques[:4]
     yield Table(
@@ -221,6 +225,10 @@ def _method(selection: Selection, state: Overview) -> Iterator[Block]:
         "posts whose reference labels came from a language model, not from people.",
         "note",
     )
+
+
+def _none_found(selection: Selection, sentence: str) -> Paragraph:
+    return Paragraph(f"{UNREAD if selection.unread else sentence} in this period.")
 
 
 def _shares(heading: str, shares: Sequence[Share]) -> Table:

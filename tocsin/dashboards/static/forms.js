@@ -43,14 +43,15 @@ const submitters = {
     }
   },
 
-  async labels(form) {
+  async labels(form, button) {
     const given = new FormData(form);
     const body = { ...Object.fromEntries(given), techniques: given.getAll("techniques"), themes: given.getAll("themes") };
-    if (await send(form, "PUT", "/api/corrections", body)) {
+    const removing = button.value === "remove";
+    if (await send(form, removing ? "DELETE" : "PUT", "/api/corrections", removing ? { key: body.key } : body)) {
       dialog.close();
       await refresh({ force: true });
       const buttons = [...document.querySelectorAll("[data-correct]")];
-      buttons.find((button) => JSON.parse(button.dataset.correct).key === body.key)?.focus();
+      buttons.find((one) => JSON.parse(one.dataset.correct).key === body.key)?.focus();
     }
   },
 
@@ -88,6 +89,7 @@ document.addEventListener("click", ({ target }) => {
   }
   dialog.querySelector("blockquote").textContent = target.closest(".post").querySelector(".text").textContent;
   dialog.querySelector(".problem").textContent = "";
+  dialog.querySelector("[value=remove]").hidden = !labels.corrected;
   dialog.showModal();
 });
 

@@ -61,7 +61,8 @@ class Evidence:
     """Why an alert was raised. A silence has no posts to show."""
 
     alert: Alert
-    authors: int
+    authors: int | None
+    """None where the posts name no accounts."""
     words: list[str]
     hashtags: list[str]
     examples: list[ShownPost]

@@ -12,6 +12,7 @@ from tocsin.dashboards.selection import AtDesk, Selected
 from tocsin.records import Analysis
 from tocsin.storage import entries
 from tocsin.storage.entries import Correction, Entry, Notes
+from tocsin.storage.store import Store
 from tocsin.taxonomy import TECHNIQUES
 
 PAGE_SIZE = 25
@@ -108,12 +109,17 @@ def posts(
     return Posts(total, page, more, [shown(entry) for entry in found])
 
 
-class Corrected(BaseModel):
-    """An analyst's labels for a post. Themes are the built-in ones."""
+class Keyed(BaseModel):
+    """A stored post, by its key."""
 
     model_config = ConfigDict(extra="forbid")
 
     key: str = Field(max_length=2000)
+
+
+class Corrected(Keyed):
+    """An analyst's labels for a post. Themes are the built-in ones."""
+
     techniques: list[str] = Field(max_length=len(TECHNIQUES))
     themes: list[str] = Field(max_length=len(TECHNIQUES))
     stance: str = Field(max_length=100)
@@ -131,7 +137,17 @@ def correct(desk: AtDesk, labels: Corrected) -> ShownPost:
         stance=stored_name(entries.Field.STANCE, labels.stance),
     )
     desk.store.annotate({labels.key: Notes(correction=correction)})
-    if entry := desk.store.get([labels.key]).get(labels.key):
+    return _stored(desk.store, labels.key)
+
+
+def uncorrect(desk: AtDesk, post: Keyed) -> ShownPost:
+    """Remove a post's correction, so that the model's labels stand again."""
+    desk.store.annotate({post.key: Notes()}, clear=["correction"])
+    return _stored(desk.store, post.key)
+
+
+def _stored(store: Store, key: str) -> ShownPost:
+    if entry := store.get([key]).get(key):
         return shown(entry)
     raise fastapi.HTTPException(404, "That post is not in the store: it may have been deleted.")
 

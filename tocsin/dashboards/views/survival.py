@@ -1,4 +1,4 @@
-"""Survival curves. A study reads every post, so it runs beside the requests and not in one."""
+"""Survival curves. A study can take seconds, so it runs beside the requests and not in one."""
 
 import threading
 from concurrent.futures import Future, wait
