@@ -33,7 +33,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """`tocsin serve` over a furnished store. It must stop when told, having logged nothing."""
+    """`tocsin serve` over a furnished store. It must stop when told, having logged no more."""
     folder = tmp_path_factory.mktemp("served")
     command = [sys.executable, "-m", "tocsin", "serve", "--data", folder, "--port", "0"]
     with (
@@ -43,7 +43,7 @@ def served(tmp_path_factory):
         try:
             yield SimpleNamespace(store=store, address=server.stderr.readline().split()[-1])
             server.send_signal(signal.SIGTERM)
-            assert not server.communicate(timeout=60)[1].strip()
+            assert re.fullmatch(r"\s*Stopped\..*\n", server.communicate(timeout=60)[1])
         finally:
             server.kill()
 
