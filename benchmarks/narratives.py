@@ -15,12 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.stores import REPLAYS, STREAMS
 from tests.making import analysis, at, coverage, post
 from tocsin.analysis.following import PAGE
-from tocsin.analysis.narratives import narratives
 from tocsin.analysis.narratives.tracking import Tracking
-from tocsin.analysis.survival import Design, Studies
-from tocsin.analysis.targets import targets
 from tocsin.cli.running import Tally, take_in
 from tocsin.cli.wiring import Parts
 from tocsin.config import Settings
@@ -29,9 +27,9 @@ from tocsin.ingest.files.source import FileSource
 from tocsin.ingest.terms import Terms
 from tocsin.records import EMBEDDING_SIZE, AnalysedPost, Link
 from tocsin.storage.sqlite import SqliteStore
-from tocsin.storage.store import Batch, Query
+from tocsin.storage.store import Batch
 
-POSTS = Path(__file__).parents[2] / "shared/data/streams/vaccine_burst_2021_04.csv.gz"
+POSTS = STREAMS / REPLAYS["vaccine_burst"]
 BATCH, MEASURED = 10_000, 30_000
 POSTS_AN_HOUR, POSTS_A_STORY = 1400, 40
 
@@ -108,7 +106,6 @@ def grow(folder, most):
             if size in (100_000, most):
                 cost = sum(seconds[-MEASURED // BATCH :]) / MEASURED * 1e6
                 print(f"At {size:,} posts: {cost:.0f} µs of CPU a post; {found(store, planted)}")
-    return store
 
 
 def found(store, planted):
@@ -120,17 +117,6 @@ def found(store, planted):
     return f"{sum(main.values()) / findable:.1%} of paraphrases found"
 
 
-def reading(store):
-    studies = Studies(store)
-    for name, read in {
-        "narratives": lambda: narratives(store, Query()),
-        "targets": lambda: targets(store, Query()),
-        "survival": lambda: studies.run(Query(), Design(split="doubt")),
-    }.items():
-        first, again = timed(read) * 1000, timed(read) * 1000
-        print(f"{name}: {first[0]:,.0f} ms at first, then {again[0]:,.0f} ({again[1]:,.0f} of CPU)")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", type=Path, default=POSTS, help="posts to replay")
@@ -138,7 +124,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         share_of_a_replay(arguments.file, Path(folder, "replay"))
-        reading(grow(Path(folder, "grown"), arguments.posts))
+        grow(Path(folder, "grown"), arguments.posts)
 
 
 if __name__ == "__main__":

@@ -4,30 +4,17 @@ Takes about five minutes on two cores. Give a folder to keep the stores in; a st
 already there is not replayed.
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.stores import REPLAYS, replayed
 from tocsin.analysis.alerts.explanation import explain
 from tocsin.analysis.alerts.judging import Judge, closed_until
 from tocsin.analysis.alerts.rules import rules_of
 from tocsin.config.alerts import AlertSettings
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.storage.sqlite import SqliteStore
-
-STREAMS = Path(__file__).parents[2] / "shared" / "data" / "streams"
-HEALTH_NEWS = (
-    "health_news_2011_2015.txt.gz --no-header --id-column 1 --time-column 2 --text-column 3"
-)
-REPLAYS = {
-    "ebola": f"{HEALTH_NEWS} --term ebola",
-    "vaccine_burst": "vaccine_burst_2021_04.csv.gz",
-    "pfizer": "pfizer_vaccination_tweets.csv.gz",
-    "arabic_news": "arabic_covid_news_2020.csv.gz",
-    "reddit": "reddit_vaccine_myths.csv.gz",
-    "health_news": HEALTH_NEWS,
-}
 
 
 def report(store):
@@ -48,13 +35,10 @@ def report(store):
 
 
 def main(folder):
-    for name, replay in REPLAYS.items():
-        file, *flags = replay.split()
-        if not (folder / name).exists():
-            command = ["replay", STREAMS / file, *flags, "--data", folder / name]
-            subprocess.run([sys.executable, "-m", "tocsin", *command], check=True)
+    for name in REPLAYS:
+        store = SqliteStore(replayed(folder, name))
         print(f"\n## {name}", flush=True)
-        report(SqliteStore(folder / name))
+        report(store)
 
 
 if __name__ == "__main__":

@@ -49,8 +49,8 @@ def comparisons(ratio, runs):
 
 
 def main():
-    for ratio in (2, 1):
-        found = comparisons(ratio, runs=1000)
+    for ratio, runs in ((2, 100), (1, 300)):
+        found = comparisons(ratio, runs)
         median = np.median([one.hazard_ratio for one in found])
         held = np.mean([one.interval[0] <= ratio <= one.interval[1] for one in found])
         significant = np.mean([one.p < 0.05 for one in found])
