@@ -27,6 +27,13 @@ _NO_PART_OF_A_WORD = regex.compile(r"[™℠ℹ¹²³⁰-⁹\ufdfa\ufdfb]")
 _LETTER_FORMS = str.maketrans("ıٱىیکة", "iاييكه")
 _PILE_OF_MARKS = regex.compile(r"\p{M}{31,}")
 
+_ARABIC_WORD = re.compile(r"[ء-ي]{2,}\b")
+_THE = ("ال", "بال", "كال", "لل")
+_WITH_FOR = ("ب", "ل")
+_AND = ("", "و", "ف")
+_UNMISTAKABLE_LETTERS = 4
+"""A shorter word with one letter before it is too often another word: وسم is not و and سم."""
+
 
 class _Translation(dict[int, str]):
     """A table for `str.translate` that works out each character when it is first met."""
@@ -92,3 +99,15 @@ def term_name(term: str) -> str:
     if _HASHTAG.fullmatch(term.strip()) and (tags := hashtags_of(term)):
         return f"#{tags[0]}"
     return " ".join(words_of(term))
+
+
+def spellings_of(name: str) -> list[str]:
+    """Return a folded name, and the same with what Arabic joins in front: the, and, with, for."""
+    if not (word := _ARABIC_WORD.match(name)):
+        return [name]
+    # An opening ال may be the article, as in اللقاح, or the word's own, as in التهاب.
+    forms = [the + bare for the in _THE for bare in (name, name.removeprefix("ال"))]
+    if len(word[0]) >= _UNMISTAKABLE_LETTERS:
+        forms += [name, *(particle + name for particle in _WITH_FOR)]
+    # Three lams in a row are written as two.
+    return sorted({name, *((and_ + form).replace("للل", "لل") for and_ in _AND for form in forms)})

@@ -28,7 +28,7 @@ def having(store, theme):
 
 def test_a_changed_definition_is_applied_to_stored_posts(any_store):
     write(any_store, post(1, "MEASLES is back"), post(2, "A red rash"), post(3, "عودة الحَصبة"))
-    apply(any_store, measles={"keywords": ["measles", "الحصبة"]})
+    apply(any_store, measles={"keywords": ["measles", "حصبة"]})
     assert having(any_store, "measles") == {"1", "3"}
     apply(any_store, measles={"keywords": ["red rash"]})
     assert having(any_store, "measles") == {"2"}

@@ -9,6 +9,7 @@ import pytest
 
 from tests.making import START, analysis, at, coverage, deletion, post, write
 from tocsin.errors import ConfigError
+from tocsin.ingest.terms import Terms
 from tocsin.records import MAX_TEXT_LENGTH, UNKNOWN_ORIGINAL, Cursor, Extent, Link, Reject, Span
 from tocsin.storage.entries import Correction, Entry, Field, Notes, facets_of
 from tocsin.storage.store import (
@@ -184,6 +185,17 @@ def test_words_are_found_in_any_script_and_are_never_query_syntax(any_store, wor
     texts = ["The vaccine is safe", "Safe? #Vaccine", "اللِّقاح آمن", "#टीका लगवाएं", "ฉีดวัคซีนแล้ว"]
     write(any_store, *(post(number, text, hours=number) for number, text in enumerate(texts, 1)))
     assert ids(any_store, Query(words=words)) == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [("لقاح", "012"), ("اللقاح", "1"), ("لقاح كورونا", "2"), ("التهاب", "3"), ("سم", "")],
+)
+def test_a_search_finds_what_the_same_term_would_keep(any_store, word, expected):
+    texts = ["لقاح جديد", "لا للقاح", "مطعم بلقاح كورونا", "أعراض الالتهاب", "اللقاحات وسم"]
+    write(any_store, *(post(number, text, hours=number) for number, text in enumerate(texts)))
+    kept = [str(number) for number, text in enumerate(texts) if Terms([word]).match(text, ())]
+    assert ids(any_store, Query(words=f'"{word}"')) == kept == list(expected)
 
 
 def test_a_search_for_nothing_but_punctuation_is_refused(any_store):

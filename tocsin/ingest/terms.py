@@ -7,20 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tocsin.errors import ConfigError
-from tocsin.words import term_name, words_of
+from tocsin.words import spellings_of, term_name, words_of
 
 _MINUS = ("-", "–", "—", "−")
 """A word processor turns the first into the others."""
 _QUOTES = " \"'“”„‘’«»"
 # Search engines' syntax. Read as the words of one phrase, it would quietly match next to nothing.
 _SEVERAL = re.compile(r"[,;|،؛，、](?<!\d,(?=\d))|\s(?:OR|AND|NOT)\s|\s[-+]\S|^#\S+\s+#")
-
-_ARABIC_WORD = re.compile(r"[ء-ي]{2,}\b")
-_THE = ("ال", "بال", "كال", "لل")
-_WITH_FOR = ("ب", "ل")
-_AND = ("", "و", "ف")
-_UNMISTAKABLE_LETTERS = 4
-"""A shorter word with one letter before it is too often another word: وسم is not و and سم."""
 
 
 class Term(NamedTuple):
@@ -64,7 +57,7 @@ class Terms:
         self._names: defaultdict[str, set[str]] = defaultdict(set)
         """The terms that each spelling stands for."""
         for term in self.terms:
-            for spelling in _spellings(term.name):
+            for spelling in spellings_of(term.name):
                 self._names[spelling].add(term.name)
         self._phrases: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
         """Spellings of several words, by their first two."""
@@ -87,17 +80,3 @@ class Terms:
         if not found.isdisjoint(self._excluded) or (self.wanted and not found):
             return None
         return tuple(sorted(found))
-
-
-def _spellings(name: str) -> set[str]:
-    """Return a name with the little words that Arabic joins to the front: the, and, with, for."""
-    if not (word := _ARABIC_WORD.match(name)):
-        return {name}
-    if name.startswith("ال"):
-        forms = [the + name.removeprefix("ال") for the in _THE]
-    else:
-        forms = [the + name for the in _THE]
-        if len(word[0]) >= _UNMISTAKABLE_LETTERS:
-            forms += [name, *(particle + name for particle in _WITH_FOR)]
-    # Three lams in a row are written as two.
-    return {name, *((and_ + form).replace("للل", "لل") for and_ in _AND for form in forms)}

@@ -14,7 +14,7 @@ from tocsin.errors import ConfigError
 from tocsin.records import AnalysedPost, Coverage, Cursor, Deletion, Reject
 from tocsin.storage.entries import Entry, Field, NoteName, Notes
 from tocsin.storage.timelines import Timeline
-from tocsin.words import words_of
+from tocsin.words import spellings_of, words_of
 
 CURSORS = "cursor"
 """The kind of state record that holds each live source's position."""
@@ -63,14 +63,14 @@ class Query(Struct, frozen=True, kw_only=True):
         )
         return replace(self.where(Field.KIND, "original" if some else _NO_KIND), analysed=True)
 
-    def phrases(self) -> list[str]:
-        """Return `words` as folded phrases, free of any query syntax. One word is a phrase."""
+    def phrases(self) -> list[list[str]]:
+        """Return the folded spellings of each word or phrase, free of any query syntax."""
         pieces = self.words.replace("“", '"').replace("”", '"').split('"')
         parts = [*pieces[1::2], *" ".join(pieces[::2]).split()]
         phrases = [phrase for part in parts if (phrase := " ".join(words_of(part)))]
         if self.words.strip() and not phrases:
             raise ConfigError(f"There are no letters or digits to search for in {self.words!r}.")
-        return phrases
+        return list(map(spellings_of, phrases))
 
     def bucket_starts(self, step: timedelta) -> list[datetime]:
         """Return the start of each bucket from `since` up to `until`."""

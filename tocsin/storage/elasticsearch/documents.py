@@ -112,7 +112,7 @@ def matching(query: Query, *conditions: Json) -> Json:
     required = [
         *conditions,
         *({"terms": {str(field): values}} for field, values in query.having.items()),
-        *({"match_phrase": {"words": phrase}} for phrase in query.phrases()),
+        *map(_any_spelling, query.phrases()),
     ]
     ends = {"gte": query.since, "lt": query.until}
     if period := {end: micros(time) for end, time in ends.items() if time}:
@@ -123,3 +123,9 @@ def matching(query: Query, *conditions: Json) -> Json:
         analysed = {"exists": {"field": Field.MODEL}}
         required.append(analysed if query.analysed else {"bool": {"must_not": analysed}})
     return {"bool": {"filter": required}}
+
+
+def _any_spelling(spellings: list[str]) -> Json:
+    if len(spellings) > 1 and " " not in spellings[0]:
+        return {"terms": {"words": spellings}}  # One clause, where a search may have 1,024.
+    return {"bool": {"should": [{"match_phrase": {"words": one}} for one in spellings]}}

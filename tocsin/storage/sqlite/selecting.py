@@ -62,7 +62,8 @@ def select(query: Query, profiles: bytes | None, period: tuple[int, int]) -> Sel
 
     if phrases:
         tables, id_ = "words CROSS JOIN facts ON facts.id = words.rowid", "words.rowid"
-        require("words MATCH ?", " ".join(f'"{phrase}"' for phrase in phrases))
+        choices = (" OR ".join(f'"{one}"' for one in spellings) for spellings in phrases)
+        require("words MATCH ?", " AND ".join(f"({choice})" for choice in choices))
     for field, values in narrow.items():
         # Under a text search the unary plus keeps this a check, rather than a search for each id.
         column = "+facts.id" if phrases else "facts.id"
