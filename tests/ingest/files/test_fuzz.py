@@ -8,6 +8,7 @@ import lzma
 import os
 import random
 import zipfile
+from functools import partial
 
 import msgspec
 import pytest
@@ -31,9 +32,21 @@ OWN |= {f"JSON, {way}": saved for way, saved in test_json.SAVED.items()}
 SHARED = {path.name: path for path in sorted(DATA.glob("formats/*"))}
 
 
+def repacked(workbook, change=lambda name, member: member):
+    """Leave out when a workbook was saved, so that a seed always does the same damage."""
+    archive, file = zipfile.ZipFile(io.BytesIO(workbook)), io.BytesIO()
+    with zipfile.ZipFile(file, "w") as copy:
+        for name in archive.namelist():
+            if name != "docProps/core.xml":
+                member = change(name, archive.read(name))
+                copy.writestr(zipfile.ZipInfo(name), member, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
 def sample(name):
     if name in OWN:
-        return OWN[name] if isinstance(OWN[name], bytes) else OWN[name].encode()
+        content = OWN[name] if isinstance(OWN[name], bytes) else OWN[name].encode()
+        return repacked(content) if content.startswith(b"PK") else content
     content = SHARED[name].read_bytes()
     if name.endswith(".json"):
         return json.dumps(json.loads(content)[:3]).encode()
@@ -60,18 +73,18 @@ def retyped(value, chance):
 
 def damaged(content, chance):
     if content.startswith(b"PK") and chance.random() < 0.7:
-        archive, file = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
-        victim = chance.choice([name for name in archive.namelist() if name.startswith("xl/")])
-        with zipfile.ZipFile(file, "w") as copy:
-            for name in archive.namelist():
-                member = archive.read(name)
-                copy.writestr(name, splintered(member, chance) if name == victim else member)
-        return file.getvalue()
+        names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+        victim = chance.choice([name for name in names if name.startswith("xl/")])
+        return repacked(
+            content, lambda name, member: splintered(member, chance) if name == victim else member
+        )
     if content.startswith((b'{"', b'[{"')) and chance.random() < 0.7:
         values = map(json.loads, content.splitlines())
         return "\n".join(json.dumps(retyped(value, chance)) for value in values).encode()
     if chance.random() < 0.1:
-        content = chance.choice([gzip.compress, bz2.compress, lzma.compress])(content)
+        content = chance.choice([partial(gzip.compress, mtime=0), bz2.compress, lzma.compress])(
+            content
+        )
     return splintered(content, chance)
 
 

@@ -65,7 +65,7 @@ SAVED = {
     "grouped ids": table([HEADER, *([f"{int(row[0]):,}.00", *row[1:]] for row in ROWS)]),
     "two files joined": table([HEADER, ROWS[0]]) + "\ufeff" + table([HEADER, *ROWS[1:]]),
     "guarded ids": table([HEADER, *([f'="{row[0]}"', *row[1:]] for row in ROWS)]),
-    "gzip": gzip.compress(table().encode()),
+    "gzip": gzip.compress(table().encode(), mtime=0),
     "bzip2": bz2.compress(table().encode()),
     "xz": lzma.compress(table().encode()),
     "xlsx": workbook(notes=[["Title"], ["March"]], posts=[["Report"], [], HEADER, *ROWS]),
@@ -141,6 +141,22 @@ def test_a_bad_row_is_kept_with_its_reason_and_costs_no_other(read, line, reason
 def test_rows_that_a_line_break_has_cut_are_not_taken_for_whole_ones(read):
     outcome = read("date,text,lang\n" + "2026-03-02,one\nhalf,en\n2026-03-02,whole,en\n" * 3)
     assert (outcome.texts, len(outcome.rejects)) == (["whole"] * 3, 6)
+
+
+def test_empty_ends_may_be_left_out_from_any_block_of_rows_on(read):
+    outcome = read("date,text,note\n" + "2026-03-02,a,seen\n" * 111 + "2026-03-02,b\n" * 20)
+    assert (outcome.texts, outcome.rejects) == (["a"] * 111 + ["b"] * 20, [])
+
+
+def test_the_rest_of_a_last_cell_that_was_not_quoted_is_kept_with_the_remedy(read):
+    (reject,) = read("date,text\n2026-03-02,one\nhalf\n2026-03-02,whole\n").rejects
+    assert reject.raw == "half"
+    assert "line break in it must be in quotation marks" in reject.reason
+
+
+def test_a_word_is_not_taken_for_the_mark_of_an_archive(read):
+    text = f"{'a' * 255} mustard"
+    assert read(text, "notes.txt").texts == [text]
 
 
 def test_stray_quotes_on_every_line_are_not_read_over_and_over():

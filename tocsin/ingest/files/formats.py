@@ -13,7 +13,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$)')
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BINARY = re.compile(
-    r"%PDF-|PAR1|SQLite format|\udc89PNG|\0{200}|.{257}ustar"
+    r"%PDF-|PAR1|SQLite format|\udc89PNG|\0{200}|.{257}ustar *\0"
     r"|.{0,200}?[\x01-\x08].{0,200}?[\x00-\x08]"
 )
 # Many a web site's "Excel" export is HTML. Its lines, read as prose, would all become posts.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from typing import NamedTuple
 
 from tocsin.ingest.files.columns import Columns
@@ -16,6 +16,8 @@ SAMPLE_ROWS = 100
 
 _SAMPLE_CHARACTERS = 1_000_000
 _TITLE_ROWS = 30
+_EXCEL_BLOCK = 16
+"""For each block of so many rows, Excel decides afresh whether to write empty last cells."""
 _MOST_COLUMNS = 16_384
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _NO_DELIMITER = "\uffff"
@@ -29,8 +31,6 @@ class Header(NamedTuple):
     """The rows to pass over before the first post."""
     fit: float
     """The share of the rows under it that are as wide."""
-    ragged: bool = False
-    """Whether the file's writer leaves out the empty cells at a row's end."""
 
     @property
     def merit(self) -> tuple[bool, int, float, bool]:
@@ -54,8 +54,8 @@ def text_records(lines: Iterator[str], layout: Layout, suffix: str) -> Iterator[
         if not told and (problem := found[delimiter].columns.problem):
             raise UnreadableError(f"{problem} (or, for prose, pass --plain)")
         header = found[delimiter]
-        header = header._replace(ragged=_is_ragged(split[delimiter], header))
-        return table_records(_rows(lines, sample, header, delimiter), header)
+        rows = _rows(lines, sample, header, delimiter)
+        return table_records(_filled_out(rows, split[delimiter], header), header)
     rows = literal_rows(map(str.rstrip, lines), "\n", 1)
     return table_records(rows, Header(Columns(["text"], {}), 0, 1))
 
@@ -111,11 +111,20 @@ def table_records(rows: Iterable[Row], header: Header) -> Iterator[Record]:
         if row.blank or (cells[1:] == heading and above[-1].cells[0] in cells[0]):
             continue
         if len(cells) != len(names):
-            lacking = len(names) - len(cells)
-            if any(map(str.strip, cells[len(names) :])) or (lacking > 0 and not header.ragged):
-                problem = problem or f"it should have {len(names)} cells, and has {len(cells)}"
-            cells = cells + [""] * lacking
+            problem = problem or _misfit(cells, columns)
+            cells = cells + [""] * (len(names) - len(cells))
         yield Record(row.where, row.raw, dict(zip(names, cells, strict=False)), columns, problem)
+
+
+def _misfit(cells: Sequence[str], columns: Columns) -> str | None:
+    width = len(columns.header)
+    if len(cells) > width and not any(map(str.strip, cells[width:])):
+        return None
+    cause = "a line break" if len(cells) < width else "the delimiter"
+    return (
+        f"it should have {width} cells, and has {len(cells)}: a text with {cause} in it must be "
+        "in quotation marks, or it is cut there"
+    )
 
 
 def _rows(lines: Iterator[str], sample: list[str], header: Header, delimiter: str) -> Iterator[Row]:
@@ -128,10 +137,25 @@ def _rows(lines: Iterator[str], sample: list[str], header: Header, delimiter: st
     return quoted_rows(lines, delimiter, spaced=_is_spaced(sample, header, delimiter))
 
 
-def _is_ragged(sample: Sequence[Row], header: Header) -> bool:
+def _filled_out(rows: Iterator[Row], sample: Sequence[Row], header: Header) -> Iterator[Row]:
+    """Put back the empty cells at rows' ends, once the file shows that it leaves them out."""
+    width, ragged = len(header.columns.header), _is_ragged(sample[header.skip :], header.columns)
+    yield from islice(rows, header.skip)
+    for short, run in groupby(rows, lambda row: len(row.cells) < width):
+        if not short:
+            yield from run
+            continue
+        block = list(islice(run, _EXCEL_BLOCK))
+        ragged = ragged or (len(block) == _EXCEL_BLOCK and _is_ragged(block, header.columns))
+        for row in chain(block, run):
+            lacking = [""] * (width - len(row.cells))
+            yield row._replace(cells=row.cells + lacking) if ragged else row
+
+
+def _is_ragged(sample: Sequence[Row], columns: Columns) -> bool:
     """Tell short rows that are whole posts from the halves of rows that a line break has cut."""
-    columns, names = header.columns, header.columns.header
-    rows = [row.cells for row in sample[header.skip :] if row.cells and not row.blank]
+    names = columns.header
+    rows = [row.cells for row in sample if row.cells and not row.blank]
     short = [cells for cells in rows if len(cells) < len(names)]
     whole = 0
     for cells in short:
