@@ -58,13 +58,11 @@ def write(db: sqlite3.Connection, entries: Iterable[tuple[Row | None, Entry]]) -
         _Change(row.id, row.entry, entry) if row else _Change(next(ids), None, entry)
         for row, entry in altered
     ]
-    ((last,),) = db.execute(
-        "UPDATE counters SET value = value + ? WHERE name = 'written' RETURNING value",
-        (len(changes),),
-    )
+    (last,) = db.execute("SELECT value FROM counters WHERE name = 'written'").fetchone()
+    db.execute("UPDATE counters SET value = ? WHERE name = 'written'", (last + len(changes),))
     records = [
         (id_, new.post.key, written, origin_of(new.post), new.erased, encode(new))
-        for written, (id_, _, new) in enumerate(changes, last + 1 - len(changes))
+        for written, (id_, _, new) in enumerate(changes, last + 1)
         if new
     ]
     run_on(db, "INSERT OR REPLACE INTO entries {}", records)
@@ -154,7 +152,7 @@ def _index_counts(db: sqlite3.Connection, changes: Sequence[_Change]) -> None:
             author = author_number(post.author or post.key)
             facts.append((id_, profile, author, post.created_at.microsecond))
     run_on(db, "INSERT OR REPLACE INTO facts {}", facts)
-    revise = "INSERT INTO hours {} ON CONFLICT DO UPDATE SET revision = revision + 1"
+    revise = "INSERT INTO hours {} ON CONFLICT (hour) DO UPDATE SET revision = revision + 1"
     run_on(db, revise, [(hour, 1) for hour in hours])
     _roll_up(db, {hour: counts for hour, counts in hours.items() if any(counts.values())})
 
