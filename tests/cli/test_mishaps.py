@@ -1,6 +1,7 @@
 """What goes wrong around a command gets one sentence, and loses nothing."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from tests.making import post, write
 from tests.servers.process import IS_ROOT, program, wait_for
 from tocsin.analysis.monitor import LEASE_RECORD
+from tocsin.cli.output import replacing
 from tocsin.storage.store import Query
 
 POSTS = 1500
@@ -62,7 +64,7 @@ def interrupt(process):
 
 def test_a_replay_that_fills_the_disk_is_finished_by_running_it_again(tocsin, store, posts):
     write(store, post("earlier"))
-    failed = tocsin("replay", posts, exits=1, under=files_up_to(1_200_000))
+    failed = tocsin("replay", posts, exits=1, under=files_up_to(700_000))
     assert "free some space" in sentence(failed)
     assert 1 <= (kept := stored(store)) < POSTS
     tally = json.loads(tocsin("replay", posts, "--json").stdout)
@@ -79,6 +81,13 @@ def test_a_file_that_does_not_fit_leaves_the_old_one(tocsin, store):
     ]
 
 
+def test_a_file_that_is_replaced_stays_as_private_as_it_was():
+    Path("out.csv").touch(0o600)
+    with replacing(Path("out.csv")) as file:
+        assert os.fstat(file.fileno()).st_mode & 0o777 == 0o600
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_read_only_folder_is_named(tocsin, store, posts):
     obey = IS_ROOT and [program("setpriv", "obey permissions"), "--bounding-set=-dac_override"]
     store.close()
@@ -88,7 +97,9 @@ def test_a_read_only_folder_is_named(tocsin, store, posts):
     assert "cannot hold a store (Permission denied)" in sentence(failed)
 
 
-@pytest.mark.parametrize("command", ["search", "forget x:1", "rejects", "serve", "alerts list"])
+@pytest.mark.parametrize(
+    "command", ["search", "forget x:1", "rejects", "serve --port 0", "alerts list"]
+)
 def test_a_mistyped_folder_is_not_made_into_a_store(tocsin, command):
     failed = tocsin(*command.split(), "--data", "dtaa", exits=1)
     assert sentence(failed).startswith("There is no store in dtaa")

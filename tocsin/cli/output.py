@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -78,6 +78,9 @@ def replacing(path: Path | None) -> Iterator[IO[bytes]]:
     draft = path if special else path.with_name(f"{path.name}.part")
     try:
         with draft.open("wb") as file:
+            if not special and path.exists():
+                with suppress(PermissionError):  # Some drives have no permissions to set.
+                    draft.chmod(path.stat().st_mode & 0o777)
             yield file
         if not special:
             draft.replace(path)
