@@ -35,7 +35,9 @@ def test_every_page_works_on_either_store_and_keeps_posts_as_text(client_for, an
 def test_an_empty_store_says_how_to_fill_it(client_for, store):
     client = client_for(store)
     for path in ("/", "/trends", "/alerts", "/narratives", "/targets", "/survival", "/posts"):
-        assert "tocsin replay" in client.get(path).text
+        page = client.get(path).text
+        assert "tocsin replay" in page
+        assert re.search(r"data-live>\s*<h2>There are no posts yet", page), "or it would stay up"
 
 
 def test_a_store_of_nothing_but_rejects_leads_to_them(client_for, store):
