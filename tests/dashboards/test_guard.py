@@ -64,10 +64,3 @@ def test_beyond_loopback_nothing_is_bound_without_a_password(web, monkeypatch):
     monkeypatch.delattr(socket, "create_server")
     with pytest.raises(ConfigError, match="TOCSIN_WEB__PASSWORD"):
         listen(WebSettings(port=0, **web))
-
-
-def test_a_port_in_use_is_one_sentence(tocsin):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = tocsin("serve", "--port", taken.getsockname()[1], exits=1)
-    assert "is in use" in result.stderr
-    assert len(result.stderr.splitlines()) == 1

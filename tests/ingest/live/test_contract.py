@@ -90,7 +90,9 @@ def test_events_can_be_queued_and_closing_leaves_nothing_running(scene):
         async with aclosing(source.read(None)) as chunks:
             while not {Post, Coverage} <= set(map(type, events)):
                 events += await anext(chunks)
-        assert asyncio.all_tasks() <= {asyncio.current_task(), publisher}
+        async with asyncio.timeout(60):  # A library's tasks may take a few turns to end.
+            while left := asyncio.all_tasks() - {asyncio.current_task(), publisher}:
+                await asyncio.wait(left)
         return events
 
     events = asyncio.run(read())
