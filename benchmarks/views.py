@@ -3,11 +3,13 @@
 A command is timed from a cold start to its exit. A route or a call is timed on a store that has
 just been opened, and then again. Last, the pages of the largest store are timed while one process
 serves them and takes in posts through the model, as `tocsin watch` does, but with no monitor.
+All of it is done on copies, so the stores in the folder stay as they were built.
 """
 
 import argparse
 import asyncio
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -41,10 +43,16 @@ from tocsin.records import Coverage, Post
 from tocsin.storage.store import Query
 
 COMMANDS = (
-    *("search vaccine", "export --since 12h", "rejects", "trends", "narratives"),
-    *("narratives {narrative_id}", "targets", "survival --by doubt", "alerts list"),
-    *("alerts show {alert_id}", "alerts backtest", "report --force"),
+    *("search", "search the", "search لقاح", """search '"of the"' --technique doubt""", "rejects"),
+    *("export -o {out}.jsonl", "export --since 12h -o {out}.csv"),
+    *("export --since 12h -o {out}.xlsx", "trends", "narratives", "narratives {narrative_id}"),
+    *("targets", "survival --by doubt", "alerts list", "alerts show {alert_id}"),
+    *("alerts backtest", "report --force --out {out}"),
+    *("forget {key}", "forget https://a.example/none --platform x"),
 )
+OPENING = "import sys, tocsin; tocsin.open_store(sys.argv[1]).extent()"
+# A process is reported to have peaked no lower than its parent, so a small one starts it.
+LAUNCHER = "import sys; from benchmarks.timing import run_python; print(*run_python(*sys.argv[1:]))"
 PAGES = (
     *(f"{path.replace('/overview', '/')}?since=7d" for path in VIEWS),
     *("/?since=7d&words=vaccine", "/?since=7d&theme=vaccinated&lang=ar", "/?since=all"),
@@ -81,6 +89,17 @@ def milliseconds(work, clock=time.perf_counter):
     return 1000 * (clock() - began)
 
 
+def in_a_new_process(arguments, clock):
+    command, began = [sys.executable, "-c", LAUNCHER, *arguments], clock()
+    seconds, peak = map(float, subprocess.check_output(command).split())
+    seconds = clock() - began if clock is cpu_time else seconds
+    return f"{1000 * seconds:,.0f} ({peak:,.0f} MB)"
+
+
+def twice(work, clock):
+    return " / ".join(f"{milliseconds(work, clock):,.0f}" for _ in range(2))
+
+
 def fetch(client, path):
     """Ask until the answer is whole."""
     while any(
@@ -93,24 +112,27 @@ def fetch(client, path):
 def ids_in(folder):
     with closing(tocsin.open_store(folder)) as store:
         newest = narratives(store, Query(since=store.extent()[1] - timedelta(days=7)), top=1)
-    return {"alert_id": "surge", "narrative_id": newest[0].id}
+        (latest,) = store.search(Query(), limit=1)
+    return {"alert_id": "surge", "narrative_id": newest[0].id, "key": latest.post.key}
 
 
-def readings(folder, scratch):
-    """Yield each reading's name, its work, and the times to do it."""
+def readings(folder):
+    """Yield each reading's name, and what takes it by a clock."""
     ids = ids_in(folder)
+    yield "tocsin --help", partial(in_a_new_process, ["-m", "tocsin", "--help"])
     for line in COMMANDS:
-        command = [sys.executable, "-m", "tocsin", *line.format(**ids).split(), "--data", folder]
-        run = partial(subprocess.run, command, cwd=scratch, capture_output=True, check=True)
-        yield f"tocsin {line}", run, 1
+        words = (word.format(out=folder / "out", **ids) for word in shlex.split(line))
+        command = ["-m", "tocsin", *words, "--data", folder]
+        yield f"tocsin {line}", partial(in_a_new_process, command)
+    yield "tocsin.open_store", partial(in_a_new_process, ["-c", OPENING, folder])
     for path in ROUTES:
         parts = Parts(load_settings(data=folder))
         with closing(parts.store):
             client = TestClient(create_app(desk_of(parts)), "http://localhost")
-            yield path, partial(fetch, client, path.format(**ids)), 2
+            yield path, partial(twice, partial(fetch, client, path.format(**ids)))
     for name, call in CALLS.items():
         with closing(tocsin.open_store(folder)) as store:
-            yield name, partial(call, store), 2
+            yield name, partial(twice, partial(call, store))
 
 
 class Firehose:
@@ -193,12 +215,11 @@ def main():
     clock = cpu_time if given.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as scratch:
         for size in sizes:
-            folder = repeated(given.folder.resolve(), size)
-            for name, work, times in readings(folder, scratch):
+            folder = shutil.copytree(repeated(given.folder, size), Path(scratch) / size)
+            for name, take in readings(folder):
                 if given.only in name:
-                    taken = (f"{milliseconds(work, clock):,.0f}" for _ in range(times))
-                    cells[name].append(" / ".join(taken))
-    slowest, ages = ({}, []) if given.cpu or given.only else live(folder)
+                    cells[name].append(take(clock))
+        slowest, ages = ({}, []) if given.cpu or given.only else live(folder)
     print("| Milliseconds, cold / warm |", *(f"{SIZES[size]:,} |" for size in sizes), "Live, p95 |")
     print("|---" * (len(sizes) + 2) + "|")
     for name, row in cells.items():
