@@ -15,6 +15,7 @@ SHARED_WORDS = 0.7
 """The share of their words, taken together, that two near-identical texts both have."""
 
 _NARRATIVES, _TEXTS, _COPIES = 2000, 100, 2000
+_ALL_COPIES = _TEXTS * _COPIES
 _WORD_BITS = 1024
 
 
@@ -29,17 +30,18 @@ class Bursts:
 
     def __init__(self, settings: NarrativeSettings) -> None:
         self._settings = settings
-        self._texts: LRUCache[str, deque[_Text]] = LRUCache(_NARRATIVES)
+        self._texts: LRUCache[str, deque[_Text]] = LRUCache(_ALL_COPIES, _copies_in)
 
     def largest(self, narrative: str, members: Iterable[Member]) -> Coordination | None:
         """Take in a narrative's new members, and return the largest burst among their copies."""
-        touched = {}
+        texts, touched = self._texts.pop(narrative, None) or deque(maxlen=_TEXTS), {}
         for member in members:
             if member.author:
                 words = sum({1 << stem % _WORD_BITS for stem in member.stems})
-                text = self._text_like(narrative, words)
+                text = _text_like(texts, words)
                 text.copies.append((member.time, member.author))
                 touched[text.words] = text.copies
+        self._texts[narrative] = texts
         enough = self._settings.coordination_authors
         bursts = (
             _densest(sorted(copies), self._settings.coordination_within)
@@ -49,16 +51,21 @@ class Bursts:
         largest = max(bursts, key=lambda burst: burst.authors, default=None)
         return largest if largest and largest.authors >= enough else None
 
-    def _text_like(self, narrative: str, words: int) -> _Text:
-        texts = self._texts.setdefault(narrative, deque(maxlen=_TEXTS))
-        for index, text in enumerate(texts):
-            if (text.words & words).bit_count() >= SHARED_WORDS * (text.words | words).bit_count():
-                del texts[index]
-                break
-        else:
-            text = _Text(words, deque(maxlen=_COPIES))
-        texts.appendleft(text)
-        return text
+
+def _copies_in(texts: deque[_Text]) -> int:
+    """Return a narrative's share of memory. Each counts for enough that there are not too many."""
+    return max(sum(len(text.copies) for text in texts), _ALL_COPIES // _NARRATIVES)
+
+
+def _text_like(texts: deque[_Text], words: int) -> _Text:
+    for index, text in enumerate(texts):
+        if (text.words & words).bit_count() >= SHARED_WORDS * (text.words | words).bit_count():
+            del texts[index]
+            break
+    else:
+        text = _Text(words, deque(maxlen=_COPIES))
+    texts.appendleft(text)
+    return text
 
 
 def _densest(copies: Sequence[tuple[datetime, str]], within: timedelta) -> Coordination:
