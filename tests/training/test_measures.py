@@ -45,7 +45,7 @@ def guessed(posts, seed, skill):
     for number in range(posts):
         wanted = ("doubt",) * (number % 3 == 0)
         score = round(dice.uniform(0, 1 - skill) + skill * len(wanted), 2)
-        given = analysis(*("doubt",) * (score > 0.5), scores={"any": score})
+        given = analysis(*("doubt",) * (score >= 0.5), scores={"any": score})
         pairs.append((Example(id="1", text="x" * number, techniques=wanted), given))
     return pairs
 

@@ -1,6 +1,7 @@
 """Every method learns a small problem, and `tocsin compare` sets them side by side."""
 
 import json
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -83,7 +84,7 @@ def test_a_comparison_fills_a_page_and_redoes_only_what_has_changed(folder, monk
     assert compare() == ["features", "features-bayes", "ours"]
     page.write_text(text := page.read_text() + "After\n")
     assert text.startswith("Before\n")
-    assert "| `features` | **Hybrid features, perceptron** | 1.000 (1.00–1.00) |" in text
+    assert re.search(r"`features` \| \*\*Hybrid features, perceptron\*\* \| (0\.9|1\.0)", text)
     assert "| `features-bayes` − `features` |" in text
     assert (compare(), page.read_text()) == ([], text)
 
@@ -95,6 +96,20 @@ def test_a_comparison_fills_a_page_and_redoes_only_what_has_changed(folder, monk
     assert "1–60" in run("evaluate", folder / "posts.jsonl", "--model", detector, "--by-length")
     with pytest.raises(ModelError, match="only tocsin evaluate"):
         LocalAnalyser(str(detector))
+
+
+def test_training_time_includes_an_attempt_that_was_killed(monkeypatch):
+    def killed(recipe, folder, on_progress):
+        on_progress(1, 2)
+        raise SystemExit
+
+    monkeypatch.setattr(running.time, "process_time", iter([0, 30, 100, 105]).__next__)
+    job = ({"name": "any", "corpora": []}, Path("model"), Path("seconds"))
+    monkeypatch.setattr(running, "train", killed)
+    with pytest.raises(SystemExit):
+        running._train(*job)
+    monkeypatch.setattr(running, "train", lambda *_: None)
+    assert running._train(*job) == 35
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ HEAD_LEARNING_RATE = 1.5e-3
 WARM_UP_SHARE = 0.06
 CHECKPOINT_SECONDS = 120
 
-OnProgress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], object]
 """Called with the steps done and the steps planned."""
 
 

@@ -149,17 +149,18 @@ def _labels(
 
 
 def _any_technique(pairs: Sequence[Pair]) -> Iterator[_Aspect]:
-    """Propaganda or not."""
+    """Propaganda or not. As in the papers, the answer is whichever is likelier."""
     marked = np.array([bool(want.techniques) for want, _ in pairs], bool)
     clean = np.array([want.techniques == () for want, _ in pairs], bool)
-    flagged = np.array([bool(got.techniques) for _, got in pairs], bool)
     if clean.any():
-        counts = np.column_stack([clean & flagged, clean])
+        counts = np.column_stack([clean & [bool(got.techniques) for _, got in pairs], clean])
         yield _Aspect(counts, lambda totals: {"clean_posts_flagged": _ratio(*totals)})
     if clean.any() and marked.any():
-        cells = [truth & answer for truth in (clean, marked) for answer in (~flagged, flagged)]
-        yield _Aspect(np.column_stack(cells), _confusion)
         scores = np.array([got.scores.get(ANY_TECHNIQUE, 0) for _, got in pairs])
+        cells = [
+            truth & said for truth in (clean, marked) for said in (scores < 0.5, scores >= 0.5)
+        ]
+        yield _Aspect(np.column_stack(cells), _confusion)
         ranks = np.rint((1 - scores) * SCORE_STEPS).astype(int) + marked * (SCORE_STEPS + 1)
         places = (np.arange(len(pairs)), ranks)
         shape = (len(pairs), 2 * (SCORE_STEPS + 1))

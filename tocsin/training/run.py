@@ -16,7 +16,6 @@ from tocsin.training.fitting import OnProgress
 from tocsin.training.papers.resampling import resampled
 from tocsin.training.recipe import Recipe
 from tocsin.training.splits import Split, main_language, read_splits
-from tocsin.training.variant import Variant
 
 
 def train(recipe: Recipe, folder: Path, on_progress: OnProgress = lambda *_: None) -> Card:
@@ -49,9 +48,7 @@ def _language(given: str, splits: list[Split]) -> str:
 
 def _work_folder(recipe: Recipe, splits: list[Split], folder: Path) -> Path:
     """Name the run's checkpoints by all that decides what it learns."""
-    settings = msgspec.to_builtins(replace(recipe, max_clean_flagged=0))  # It moves a threshold.
-    if recipe.variant == Variant():
-        del settings["variant"]
+    settings = replace(recipe, max_clean_flagged=0)  # That one only moves a threshold.
     work = folder / WORK_FOLDER / digest(msgspec.json.encode([settings, splits]))
     work.mkdir(parents=True, exist_ok=True)
     return work

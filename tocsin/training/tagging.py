@@ -106,11 +106,23 @@ def _network(recipe: Recipe) -> Network:
         encoder = TwoEncoders(architecture, replace(architecture, encoder=variant.second_encoder))
     network = Network(architecture, len(recipe.schemes), encoder)
     network.dropout.p = variant.dropout
-    if not variant.crf:  # When switching is free, a tag does not depend on its neighbours.
-        network.switch_costs.requires_grad_(False).zero_()
+    if not variant.crf:
+        _drop_crf(network)
     if recipe.start_from:
         _load_earlier_run(network, Path(recipe.start_from))
     return network
+
+
+@torch.no_grad()
+def _drop_crf(network: Network) -> None:
+    """Make switching free, so that a tag does not depend on its neighbours.
+
+    The biases take over the cost of a one-token span, or else training would start from worse odds.
+    """
+    cost = 2 * network.switch_costs[0]
+    network.tags.linear.bias[: layout.scheme_chains(0).stop] -= cost
+    network.labels.linear.bias[layout.scheme_columns(0)][:-1] += cost * network.evidence
+    network.switch_costs.requires_grad_(False).zero_()
 
 
 def _load_earlier_run(network: Network, folder: Path) -> None:

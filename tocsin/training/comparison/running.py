@@ -72,11 +72,13 @@ def run_dataset(plan: Plan, dataset: Dataset, methods: Sequence[str], folder: Pa
 def _train(table: dict[str, Any], folder: Path, clock: Path) -> float:
     """Return the CPU time that training took, with that of any attempts that were stopped."""
     earlier, started = float(clock.read_text()) if clock.exists() else 0, time.process_time()
-    try:
-        train(recipe_of(table), folder)
-    finally:
+
+    def note(*_: int) -> float:
         save_json(clock, seconds := earlier + time.process_time() - started)
-    return seconds
+        return seconds
+
+    train(recipe_of(table), folder, note)
+    return note()
 
 
 def _test(model: str, test: Sequence[Example], language: str) -> tuple[list[Analysis], float]:
