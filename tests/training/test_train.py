@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import torch
 
 from tests.training.small_problem import CUES, FILLERS, PROBE, recipe
 from tocsin.errors import ModelError
@@ -13,13 +12,10 @@ from tocsin.inference.loading import load_model
 from tocsin.inference.manifest import read_manifest
 from tocsin.inference.model import Model
 from tocsin.training import fitting
-from tocsin.training.batches import stacked
-from tocsin.training.narrowing import narrow
 from tocsin.training.recipe import Corpus
 from tocsin.training.run import train
 from tocsin.training.splits import read_splits
 from tocsin.training.tagging import TaggingCourse
-from tocsin.training.variant import Variant
 
 pytestmark = pytest.mark.comparison
 
@@ -93,23 +89,3 @@ def test_a_run_can_go_on_from_an_earlier_one_of_the_same_shape(folder, tmp_path)
         score(start_from="first", adapter_rank=4)
     with pytest.raises(ModelError, match="no finished training run"):
         score(start_from="nowhere")
-
-
-def test_narrowing_makes_a_smaller_network_that_reads_much_the_same(folder):
-    plan = recipe(folder, variant=Variant(embedding=False))
-    course = TaggingCourse(plan, read_splits(plan))
-    network, batch = course.network.eval(), stacked(course.held_out, torch.device("cpu"))
-    block, outputs = network.encoder.encoder.layer[-1].output, []
-
-    def narrowed(width=None):
-        if width:
-            narrow(network, course.lessons, width)
-        with block.dense.register_forward_hook(lambda *call: outputs.append(call[-1])):
-            network(batch.ids, batch.mask)
-        error = (outputs[-1] - outputs[0]).norm() / outputs[0].norm()
-        return sum(weight.numel() for weight in network.parameters()), error.item()
-
-    (size, _), (full_size, full_error), (less_size, less_error) = map(narrowed, (None, 64, 48))
-    assert less_size < full_size == size
-    assert full_error < 0.01
-    assert less_error < 0.1

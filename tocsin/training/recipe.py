@@ -33,8 +33,6 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     architecture: Architecture = Architecture()
     vocabulary: Count | None = None
     """Prune the encoder's vocabulary to this many tokens."""
-    feed_forward: Count | None = None
-    """Prune each of the encoder's feed-forward blocks to this many neurons."""
     start_from: str | None = None
     """The folder of an earlier run, with the same architecture and schemes, to go on from."""
     teacher: str | None = None
@@ -50,9 +48,9 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     variant: Variant = Variant()
 
     def __post_init__(self) -> None:
-        if self.architecture.adapter_rank and (self.vocabulary or self.feed_forward):
+        if self.architecture.adapter_rank and self.vocabulary:
             raise ValueError("an adapter's encoder stays on the hub, and cannot be pruned")
-        changed = self.architecture.adapter_rank or self.vocabulary or self.feed_forward
+        changed = self.architecture.adapter_rank or self.vocabulary
         if self.variant.second_encoder and changed:
             raise ValueError("a pair of encoders cannot be pruned, or given an adapter")
         if self.variant.is_detector and (changed or self.start_from or len(self.schemes) > 1):

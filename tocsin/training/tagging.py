@@ -27,7 +27,6 @@ from tocsin.training.calibration import calibrate
 from tocsin.training.card import WORK_FOLDER, Card, digest
 from tocsin.training.fitting import OnProgress, fit, trained_weights
 from tocsin.training.loss import loss
-from tocsin.training.narrowing import narrow
 from tocsin.training.papers.two_encoders import TwoEncoders
 from tocsin.training.precision import mixed_precision, training_device
 from tocsin.training.recipe import Recipe
@@ -58,8 +57,6 @@ class TaggingCourse:
             self.lessons += prepare(split.training, scheme=split.scheme) * split.corpus.repeat
             self.held_out += prepare(split.held_out, scheme=split.scheme)
         self.deal = partial(shuffled_groups, max_tokens=recipe.batch_tokens)
-        if recipe.feed_forward:
-            narrow(self.network, self.lessons, recipe.feed_forward)
 
     def loss(self, group: Sequence[Lesson]) -> Tensor:
         """Return the loss over labels, spans and the embedding."""
