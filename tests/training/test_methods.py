@@ -30,7 +30,6 @@ from tocsin.training.variant import Graphs
 pytestmark = pytest.mark.comparison
 
 TRAINED = [name for name, method in read_plan().methods.items() if not method.model]
-TRAINED.remove("reseeded")
 
 
 def run(*arguments):
