@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKERS ?= 2
 WEIGHTS := tocsin/inference/weights
+ENGLISH := roberta-en-first roberta-en compact-en
+ARABIC := teacher-ar compact-ar-bilingual compact-ar
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 # uv compiles nothing ahead, so with this set every command would compile every library afresh.
@@ -40,7 +42,7 @@ $(BIN)/uv:
 
 # Rebuilds the shipped models from their recipes, teachers first. It takes hours on a CPU, and resumes.
 models: setup
-	for name in roberta-en compact-en teacher-ar compact-ar; do \
+	for name in $(ENGLISH) $(ARABIC); do \
 		$(BIN)/tocsin train --recipe recipes/$$name.toml --out runs/$$name || exit; \
 	done
 	for name in roberta-en compact-en compact-ar; do \
