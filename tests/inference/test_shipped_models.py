@@ -1,5 +1,7 @@
 """The shipped weights, on cases that nobody would dispute."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -48,8 +50,11 @@ def test_the_end_of_a_long_post_is_read(analyser):
 
 
 def test_a_posts_analysis_does_not_depend_on_its_neighbours(analyser):
-    together = analyser.analyse([NEWS * 3, RANT, "", "hi"], ["en"] * 4)
-    assert analyser.analyse([RANT], ["en"]) == together[1:2]
+    dice = random.Random(0)
+    words = f"{RANT} {NEWS}".split()
+    texts = ["", NEWS * 30, *(" ".join(dice.choices(words, k=12)) for _ in range(60))]
+    alone = [analyser.analyse([text], ["en"])[0] for text in texts]
+    assert analyser.analyse(texts, ["en"] * len(texts)) == alone
 
 
 def test_embeddings_lie_in_one_space_for_both_languages():

@@ -12,7 +12,7 @@ from tocsin.inference.manifest import Manifest, read_manifest
 from tocsin.inference.model import Model
 from tocsin.records import Analysis
 
-_CHUNK_CHARACTERS = {"cpu": 12_000, "cuda": 400_000}
+_CHUNK_CHARACTERS = {"cpu": 24_000, "cuda": 400_000}
 
 
 class LocalAnalyser:
@@ -74,11 +74,14 @@ class LocalAnalyser:
             return self._models[lang]
 
     def _chunks(self, indices: list[int], texts: Sequence[str]) -> Iterator[list[int]]:
-        """Split the work evenly over the threads, in pieces small enough to bound memory."""
+        """Split the work evenly over the threads, in pieces small enough to bound memory.
+
+        Texts of like length go together, which fills the engine's micro-batches.
+        """
         share = sum(len(texts[index]) for index in indices) / self._threads
         limit = min(_CHUNK_CHARACTERS[self._device], share)
         chunk, size = [], 0
-        for index in indices:
+        for index in sorted(indices, key=lambda index: -len(texts[index])):
             chunk.append(index)
             size += len(texts[index])
             if size >= limit:

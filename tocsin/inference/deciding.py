@@ -45,6 +45,8 @@ def decide(reading: Reading, manifest: Manifest, scheme: int) -> list[Analysis]:
     chosen = reading.strongest(np.hstack([passed[:, layout.THEME_COLUMNS], found]))
     vectors = reading.total(np.array([tokens.sum(0) for tokens in reading.vectors]))
     embeddings = (vectors * (127 / np.abs(vectors).max(1, keepdims=True))).round().astype(np.int8)
+    if "embedding" in manifest.untrained:
+        embeddings = embeddings[:, :0]
 
     marks_by_text: list[dict[int, _Marks]] = [{} for _ in reading.views]
     for window, marks in _marks(reading, manifest, scheme, found).items():

@@ -1,5 +1,6 @@
 """What runs a network: ONNX Runtime on a CPU, or torch in half precision on a GPU."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -8,28 +9,29 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from tocsin.errors import ModelError
+from tocsin.inference.windows import Window, micro_batches
 
 Floats = NDArray[np.float32]
 
+CPU_BATCH_TOKENS = 384
+
 
 class Engine(Protocol):
-    """Runs one padded micro-batch."""
+    """Runs a network on micro-batches."""
 
-    batch_tokens: int
-    """The size of micro-batch at which it is fastest."""
+    def batches(self, windows: Sequence[Window]) -> Iterator[list[int]]:
+        """Group the windows, by their indices, into the micro-batches that run fastest."""
 
-    def run(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> list[Floats]:
-        """Return the network's logits, emissions and token vectors. Thread-safe."""
+    def run(self, windows: Sequence[Window]) -> list[Floats]:
+        """Return one micro-batch's logits, emissions and token vectors. Thread-safe."""
 
 
 class OnnxEngine:
     """An int8 graph. Each call uses one core: several calls at once beat one wide call.
 
-    Windows go through one at a time. Activations are quantised by the range of the whole input, so
-    in a batch a post's labels would depend on its neighbours, for a gain of about a tenth.
+    A micro-batch is of windows of one length. No work then goes on padding, and a window's outputs
+    are the same, to the last bit, whatever is beside it.
     """
-
-    batch_tokens = 1
 
     def __init__(self, graph: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -41,12 +43,18 @@ class OnnxEngine:
                 graph,
                 options,
                 ["CPUExecutionProvider"],
-                disabled_optimizers=["SkipLayerNormFusion"],
+                # The first is slow on a CPU; the second keeps int8 products from being fused.
+                disabled_optimizers=["SkipLayerNormFusion", "ConstantFolding"],
             )
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise ModelError(f"{graph} cannot be loaded: {error}") from error
 
-    def run(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> list[Floats]:
+    def batches(self, windows: Sequence[Window]) -> Iterator[list[int]]:
+        """Group the windows by length, in micro-batches that fit a core's cache."""
+        return micro_batches(windows, CPU_BATCH_TOKENS, padding=False)
+
+    def run(self, windows: Sequence[Window]) -> list[Floats]:
         """Return the network's logits, emissions and token vectors."""
-        outputs: list[Floats] = self._session.run(None, {"ids": ids, "mask": mask})
+        ids = np.array([window.ids for window in windows], np.int64)
+        outputs: list[Floats] = self._session.run(None, {"ids": ids})
         return outputs

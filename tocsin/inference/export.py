@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnx
 import torch
-from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.transformers.onnx_model import OnnxModel
 from onnxruntime.transformers.optimizer import optimize_model
 from tokenizers import Tokenizer
 
@@ -16,7 +16,7 @@ from tocsin.errors import TocsinError
 from tocsin.inference.adapter import joined
 from tocsin.inference.manifest import TOKENIZER_FILE
 from tocsin.inference.network import Network
-from tocsin.inference.smoothing import smooth
+from tocsin.inference.quantising import quantise
 
 
 def export(network: Network, tokenizer: Path, graph: Path) -> None:
@@ -27,14 +27,7 @@ def export(network: Network, tokenizer: Path, graph: Path) -> None:
         try:
             scratch = Path(folder) / graph.name
             _trace(network, scratch)
-            quantize_dynamic(
-                _fused(scratch, network, Tokenizer.from_file(str(tokenizer))),
-                scratch,
-                op_types_to_quantize=["MatMul", "Attention", "EmbedLayerNormalization", "Gather"],
-                per_channel=True,
-                reduce_range=True,  # Full 8-bit weights overflow on x86 CPUs without VNNI.
-                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-            )
+            quantise(_fused(scratch, network), Tokenizer.from_file(str(tokenizer)), scratch)
             scratch.replace(graph)
         finally:
             logging.disable(logging.NOTSET)
@@ -56,13 +49,21 @@ def _trace(network: Network, path: Path) -> None:
     )
 
 
-def _fused(path: Path, network: Network, tokenizer: Tokenizer) -> onnx.ModelProto:
+def _fused(path: Path, network: Network) -> onnx.ModelProto:
     config = network.encoder.config
     fused = optimize_model(
         str(path), "bert", config.num_attention_heads, config.hidden_size, opt_level=1
     )
-    # Fusing attention needs SkipLayerNormalization, whose CPU kernel is eight times slower than
-    # the two operators that it stands for. So take it apart again.
+    _split_skip_norms(fused)
+    _drop_mask(fused)
+    fused.prune_graph()
+    fused.topological_sort()
+    model: onnx.ModelProto = fused.model
+    return model
+
+
+def _split_skip_norms(fused: OnnxModel) -> None:
+    """Undo a fusion that attention's depends on, but whose CPU kernel is eight times slower."""
     for node in fused.get_nodes_by_op_type("SkipLayerNormalization"):
         total, skip, scale, shift, *bias = node.input
         for addend in (*bias, skip):
@@ -71,10 +72,18 @@ def _fused(path: Path, network: Network, tokenizer: Tokenizer) -> onnx.ModelProt
             total = partial
         node.op_type, node.domain = "LayerNormalization", ""
         node.input[:] = total, scale, shift
-    smooth(fused.model, tokenizer)
-    fused.topological_sort()
-    model: onnx.ModelProto = fused.model
-    return model
+
+
+def _drop_mask(fused: OnnxModel) -> None:
+    """Take every token as real, since a CPU is never given padding. Attention is then faster."""
+    for node in fused.get_nodes_by_op_type("Attention"):
+        node.input[3:4] = [""]
+    fused.graph().input.remove(fused.find_graph_input("mask"))
+    one = onnx.helper.make_tensor("one", onnx.TensorProto.INT64, [1], [1])
+    fused.add_node(onnx.helper.make_node("Shape", ["ids"], ["ids/shape"], "ids/shape"))
+    fused.add_node(
+        onnx.helper.make_node("ConstantOfShape", ["ids/shape"], ["mask"], "mask", value=one)
+    )
 
 
 if __name__ == "__main__":

@@ -48,7 +48,8 @@ def _engine(folder: Path, manifest: Manifest, device: str) -> Engine:
 
 
 def _joined_graph(folder: Path, manifest: Manifest) -> Path:
-    graph = user_cache_path("tocsin", ensure_exists=True) / f"{manifest.version}.onnx"
+    name = f"{manifest.version}-{manifest.format}.onnx"
+    graph = user_cache_path("tocsin", ensure_exists=True) / name
     if graph.exists():
         return graph
     with needs_extra("roberta"):

@@ -12,7 +12,7 @@ from tocsin.inference.engines import Engine, Floats
 from tocsin.inference.manifest import TOKENIZER_FILE, Manifest
 from tocsin.inference.reading import Reading
 from tocsin.inference.view import view_of
-from tocsin.inference.windows import Windower, micro_batches, padded
+from tocsin.inference.windows import Windower
 from tocsin.records import Analysis
 
 
@@ -38,11 +38,10 @@ class Model:
         logits = np.empty((len(windows), len(columns)), np.float32)
         emissions = np.full((len(windows), len(chains), longest), layout.IMPOSSIBLE, np.float32)
         vectors: dict[int, Floats] = {}
-        for group in micro_batches(windows, self._engine.batch_tokens):
-            ids, mask = padded([windows[index] for index in group])
-            labels, tags, tokens = self._engine.run(ids, mask)
+        for group in self._engine.batches(windows):
+            labels, tags, tokens = self._engine.run([windows[index] for index in group])
             logits[group] = labels[:, columns]
-            emissions[group, :, : ids.shape[1]] = tags.transpose(0, 2, 1)[:, chains]
+            emissions[group, :, : tags.shape[1]] = tags.transpose(0, 2, 1)[:, chains]
             for index, padded_vectors in zip(group, tokens, strict=True):
                 vectors[index] = padded_vectors[: len(windows[index].ids)]
         return Reading(views, windows, logits, emissions, [vectors[i] for i in sorted(vectors)])

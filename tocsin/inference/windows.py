@@ -38,11 +38,18 @@ class Windower:
         ]
 
 
-def micro_batches(windows: Sequence[Window], max_tokens: int) -> Iterator[list[int]]:
-    """Yield window indices sorted by length, in groups that pad to at most `max_tokens`."""
+def micro_batches(
+    windows: Sequence[Window], max_tokens: int, *, padding: bool = True
+) -> Iterator[list[int]]:
+    """Yield window indices sorted by length, in groups that pad to at most `max_tokens`.
+
+    Without `padding`, the windows of a group are all of one length.
+    """
+    lengths = [len(window.ids) for window in windows]
     group: list[int] = []
-    for index in sorted(range(len(windows)), key=lambda index: len(windows[index].ids)):
-        if group and (len(group) + 1) * len(windows[index].ids) > max_tokens:
+    for index in sorted(range(len(windows)), key=lengths.__getitem__):
+        too_many = (len(group) + 1) * lengths[index] > max_tokens
+        if group and (too_many or (not padding and lengths[index] > lengths[group[0]])):
             yield group
             group = []
         group.append(index)
