@@ -38,7 +38,8 @@ def main() -> None:
     except BaseException as error:
         # Threads finish their work before the process ends. A further Ctrl-C need not wait.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        gc.freeze()  # Or the way out would collect, several times, what is about to go anyway.
+        if "torch" not in sys.modules:  # Training's libraries report what is left uncollected.
+            gc.freeze()  # Or the way out would collect, several times, what is about to go anyway.
         if isinstance(error, TocsinError | OSError):
             say(_sentence(error))
             sys.unraisablehook = lambda _: None  # A full disk fails each open file again.
