@@ -12,7 +12,7 @@ from tocsin.inference.manifest import Manifest, read_manifest
 from tocsin.inference.model import Model
 from tocsin.records import Analysis
 
-_CHUNK_CHARACTERS = {"cpu": 24_000, "cuda": 400_000}
+_CHUNK_CHARACTERS = {"cpu": 64_000, "cuda": 400_000}
 
 
 class LocalAnalyser:
