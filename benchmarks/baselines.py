@@ -19,9 +19,10 @@ BATCH = 16
 
 def recipe(texts):
     """The paper's: roberta-base and a BiLSTM of 256, in eager fp32 PyTorch, in arrival order."""
+    encoder, lstm = _encoder(), _lstm()
     with torch.inference_mode():
         for inputs in _batches(texts, "pt"):
-            _lstm()(_encoder()(**inputs).last_hidden_state)
+            lstm(encoder(**inputs).last_hidden_state)
 
 
 def int8_onnx(texts):
