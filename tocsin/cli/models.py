@@ -38,7 +38,8 @@ def train(
     with needs_extra("train"):
         from tocsin.training import run
 
-    from tocsin.training.recipe import overlaid, read_table, recipe_of
+    from tocsin.config.settings import overlaid
+    from tocsin.training.recipe import read_table, recipe_of
 
     if not files and not recipe:
         raise ConfigError("Give files of labelled posts, or --recipe.")

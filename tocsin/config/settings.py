@@ -76,7 +76,7 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     if isinstance(data := written.get("data"), str):
         written["data"] = path.parent / Path(data).expanduser()
     try:
-        settings = Settings(**_overlaid(written, EnvSettingsSource(Settings)(), flags))
+        settings = Settings(**overlaid(written, EnvSettingsSource(Settings)(), flags))
     except SettingsError as error:
         raise ConfigError(f"{error}: write a list or a table as JSON.") from error
     except ValidationError as error:
@@ -103,12 +103,13 @@ def _read(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not UTF-8 TOML: {error}.") from error
 
 
-def _overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
+def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge tables at any depth, each over those before it. None changes nothing."""
     result: dict[str, Any] = {}
     for layer in layers:
         for name, value in layer.items():
             if isinstance(value, dict) and isinstance(result.get(name, {}), dict):
-                result[name] = _overlaid(result.get(name, {}), value)
+                result[name] = overlaid(result.get(name, {}), value)
             elif value is not None:
                 result[name] = value
     return result

@@ -70,17 +70,6 @@ def read_table(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not TOML: {error}.") from error
 
 
-def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Return a recipe's table with some settings changed, at any depth. None changes nothing."""
-    table = dict(base)
-    for name, value in changes.items():
-        if isinstance(value, dict) and isinstance(table.get(name, {}), dict):
-            table[name] = overlaid(table.get(name, {}), value)
-        elif value is not None:
-            table[name] = value
-    return table
-
-
 def recipe_of(table: dict[str, Any]) -> Recipe:
     """Check a recipe's settings."""
     try:

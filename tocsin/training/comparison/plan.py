@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from tocsin.config.settings import overlaid
 from tocsin.errors import ConfigError, InputError
 from tocsin.records import Span
 from tocsin.training.corpora import Example, read_examples
-from tocsin.training.recipe import overlaid, read_table
+from tocsin.training.recipe import read_table
 from tocsin.training.splits import sample
 from tocsin.training.variant import Count, Share
 

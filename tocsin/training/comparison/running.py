@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tocsin.config.settings import overlaid
 from tocsin.errors import ModelError
 from tocsin.inference.analyser import LocalAnalyser
 from tocsin.inference.manifest import DETECTOR_FILE
@@ -18,7 +19,7 @@ from tocsin.training.card import digest, save_json
 from tocsin.training.comparison.plan import Dataset, Plan
 from tocsin.training.corpora import Example
 from tocsin.training.papers.detectors import Detector
-from tocsin.training.recipe import overlaid, recipe_of
+from tocsin.training.recipe import recipe_of
 from tocsin.training.run import train
 from tocsin.training.splits import main_language
 
